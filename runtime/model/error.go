@@ -1,0 +1,33 @@
+package model
+
+// A Fault is the way in which a request to a model failed.
+type Fault int
+
+const (
+	// Unavailable is a model that is down, overloaded, stalled or talking
+	// nonsense, after any retries.
+	Unavailable Fault = iota
+	// Unauthorized is a missing or refused key.
+	Unauthorized
+	// Rejected is a request that will not work if repeated, such as one for
+	// an unknown model.
+	Rejected
+	// ContextOverflow is a request that is too long for the model.
+	ContextOverflow
+	// ResponseTooLarge is a response past the size limit.
+	ResponseTooLarge
+)
+
+// An Error holds the provider's own words, so it is for the owner alone. It
+// never holds the key.
+type Error struct {
+	Fault Fault
+	// Limit and Requested are the token counts of a ContextOverflow, where
+	// the provider gave them, and otherwise zero.
+	Limit, Requested int
+	Cause            error
+}
+
+func (e *Error) Error() string { return e.Cause.Error() }
+
+func (e *Error) Unwrap() error { return e.Cause }

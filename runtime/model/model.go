@@ -1,0 +1,102 @@
+// Package model is what the agent loop knows of a language model, whichever
+// API it sits behind.
+package model
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Client is one model at one provider. It is safe for concurrent use.
+type Client interface {
+	// Complete returns the model's next message, retrying what is transient.
+	// When ctx ends it closes the connection and returns ctx's error; every
+	// other error is an [*Error]. With an error, the reply holds only the
+	// text that the last attempt had received.
+	Complete(ctx context.Context, req Request) (Reply, error)
+}
+
+// A Request is a whole conversation. It starts with a user message, and no
+// two user messages are adjacent.
+type Request struct {
+	System   string
+	Messages []Message
+	// Tools may be empty although earlier messages hold calls.
+	Tools []Tool
+}
+
+// A Tool is offered to the model. Clients map names that their API would
+// reject to ones that it accepts, and back.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}
+
+// A Role is who a message is from.
+type Role string
+
+// Tool results have no role of their own: each sits in its [Call], so a call
+// without a result cannot be expressed.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+)
+
+// A Message is a prompt, an answer, or a step with its calls and results.
+// Its Text is blank only if it has calls.
+type Message struct {
+	Role  Role
+	Text  string
+	Calls []Call
+	// Replay is the [Reply.Replay] that came with the message, perhaps from
+	// another client.
+	Replay json.RawMessage
+}
+
+// A Call is the model's request to run a tool.
+type Call struct {
+	// ID is never empty and is unique within its message, but may repeat
+	// across messages, and may come from another API.
+	ID   string
+	Name string
+	// Arguments is always a valid JSON object.
+	Arguments json.RawMessage
+	// Malformed is set in a reply when the model's arguments were not one,
+	// and have been replaced with {}. Such a call must not run.
+	Malformed bool
+	// Result is set in a request.
+	Result Result
+}
+
+// A Result is what a call gave. It may be empty.
+type Result struct {
+	Text   string
+	Images []Image
+	Failed bool
+}
+
+// An Image is a PNG, JPEG, GIF or WebP file.
+type Image struct {
+	MediaType string
+	Data      []byte
+}
+
+// A Reply is one response from the model.
+type Reply struct {
+	Text  string
+	Calls []Call
+	// Replay is what the provider wants back unchanged, such as signed
+	// reasoning. It names its origin, and every other client ignores it.
+	Replay json.RawMessage
+	// Truncated is set when the model ran into its output limit.
+	Truncated bool
+	Usage     Usage
+}
+
+// Usage counts tokens, as far as the provider reports them.
+type Usage struct {
+	Input  int // including Cached
+	Cached int
+	Output int
+}

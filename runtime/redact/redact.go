@@ -1,0 +1,50 @@
+// Package redact keeps the token and provider keys out of text.
+package redact
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const mask = "[redacted]"
+
+// Local servers take placeholder keys such as "x" or "ollama". Masking those
+// would mangle ordinary text and hide nothing.
+const minSecretLength = 8
+
+// Secrets is a set of strings to hide. The zero value hides nothing.
+type Secrets struct {
+	spellings []string
+}
+
+// New hides each secret as it is, and as JSON and Go would quote it.
+func New(secrets ...string) Secrets {
+	var spellings []string
+	for _, secret := range secrets {
+		if len(secret) < minSecretLength {
+			continue
+		}
+		inJSON, _ := json.Marshal(secret) // a string always marshals
+		inGo := strconv.Quote(secret)
+		spellings = append(spellings, secret, string(inJSON[1:len(inJSON)-1]), inGo[1:len(inGo)-1])
+	}
+	// Longest first, in case one secret contains another.
+	slices.SortFunc(spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	return Secrets{spellings: slices.Compact(spellings)}
+}
+
+// Hide returns text with every secret masked.
+func (s Secrets) Hide(text string) string {
+	for _, spelling := range s.spellings {
+		text = strings.ReplaceAll(text, spelling, mask)
+	}
+	return text
+}
+
+// In reports whether text holds a secret.
+func (s Secrets) In(text string) bool {
+	return slices.ContainsFunc(s.spellings, func(spelling string) bool { return strings.Contains(text, spelling) })
+}

@@ -1,0 +1,60 @@
+package tool
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	// MaxText bounds a built-in tool's text, in bytes. The tool cuts it, and
+	// says how to get the rest.
+	MaxText = 40_000
+	// MaxResult bounds an external tool's result and any image, in bytes.
+	MaxResult = 4 << 20
+)
+
+// A Result is what a tool returns when it succeeds.
+type Result []Block
+
+// A Block is an image if it has a media type, and otherwise text.
+type Block struct {
+	Text      string
+	Image     []byte
+	MediaType string
+}
+
+// Text returns a result of one text block.
+func Text(text string) Result { return Result{{Text: text}} }
+
+// JSON returns a result of one text block that holds v as compact JSON.
+func JSON(v any) (Result, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		return nil, err
+	}
+	return Text(string(bytes.TrimSuffix(buf.Bytes(), []byte("\n")))), nil
+}
+
+// A Timestamp is written in JSON as Unix seconds, always with a fraction.
+type Timestamp time.Time
+
+// MarshalJSON implements [json.Marshaler].
+func (t Timestamp) MarshalJSON() ([]byte, error) {
+	return strconv.AppendFloat(nil, float64(time.Time(t).UnixMicro())/1e6, 'f', 6, 64), nil
+}
+
+// Clip returns at most the first n bytes of s, never splitting a character.
+func Clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:max(n, 0)]
+}

@@ -1,0 +1,54 @@
+package tool
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// A Schema is the JSON Schema of a tool's arguments.
+type Schema struct {
+	source   json.RawMessage
+	compiled func() (*jsonschema.Resolved, error)
+}
+
+// NewSchema wraps a schema's JSON. It is compiled on first use, which keeps
+// that work out of start-up; call [Schema.Err] on one that came from outside.
+func NewSchema(source string) *Schema {
+	s := &Schema{source: json.RawMessage(source)}
+	s.compiled = sync.OnceValues(s.compile)
+	return s
+}
+
+// MarshalJSON returns the schema as it was written.
+func (s *Schema) MarshalJSON() ([]byte, error) { return s.source, nil }
+
+// Err reports why the schema cannot be used, if it cannot.
+func (s *Schema) Err() error {
+	_, err := s.compiled()
+	return err
+}
+
+// Declares reports whether the schema lists a top-level property.
+func (s *Schema) Declares(property string) bool {
+	resolved, err := s.compiled()
+	return err == nil && resolved.Schema().Properties[property] != nil
+}
+
+func (s *Schema) compile() (*jsonschema.Resolved, error) {
+	var root jsonschema.Schema
+	if err := json.Unmarshal(s.source, &root); err != nil {
+		return nil, err
+	}
+	if root.Type != "object" {
+		return nil, errors.New(`an input schema must have "type": "object"`)
+	}
+	resolved, err := root.Resolve(nil)
+	if err != nil {
+		return nil, fmt.Errorf("compile schema: %w", err)
+	}
+	return resolved, nil
+}

@@ -1,0 +1,87 @@
+// Package tool defines a runtime tool: what it is given, what it returns and
+// how it fails. Only the gate may start one.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+
+	"openprogram.internal/authority"
+)
+
+// A Tool is one entry in the registry.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      *Schema
+	Capability  authority.Capability
+
+	// External marks a command or an upstream's tool, which runs only with
+	// an allow rule and may not be given a protected path.
+	External bool
+	// PathArgs, unless nil, replaces the usual names of path arguments.
+	PathArgs []string
+	// Locate, unless nil, makes a path argument absolute.
+	Locate func(arg string) string
+	// StartsTurns keeps the tool from the agent's model: turns do not nest.
+	StartsTurns bool
+
+	// Run does the work, and stops soon after ctx ends. An error other than
+	// one from [Fail] is reported as [ExecutionFailed].
+	Run func(ctx context.Context, call *Call) (Result, error)
+}
+
+// A Source is a changing set of tools whose names share a prefix.
+type Source interface {
+	// Tools returns the current set under their full names, starting the
+	// source if need be. An error means that it is down for now.
+	Tools(ctx context.Context) ([]*Tool, error)
+}
+
+// Separator joins the name of a [Source] to the bare name of its tool.
+const Separator = "__"
+
+// A Caller is who a call is made for. Work done on the caller's behalf is
+// given the same Caller.
+type Caller struct {
+	authority.Identity
+	RequestID string
+	// Approver is asked only when the identity is the owner at a terminal.
+	Approver Approver
+}
+
+// An Approver puts a question to the owner. Anything but a clear yes is false.
+type Approver interface {
+	Approve(ctx context.Context, question string) bool
+}
+
+// A Call is what the gate hands to a tool that it has let through. Its
+// functions are never nil, never block, and are safe for concurrent use.
+type Call struct {
+	Caller Caller
+	// Arguments is a JSON object that fits the tool's schema.
+	Arguments json.RawMessage
+	// Paths are the path arguments as the gate judged them. An external
+	// tool finds the same real paths in Arguments.
+	Paths []authority.Path
+
+	// Progress tells the caller how far the work is. The message must not
+	// hold an external program's own words.
+	Progress func(message string)
+	// Restricted reports whether the owner's rules keep the named tool from
+	// a path that this call has come across.
+	Restricted func(tool string, path authority.Path) bool
+	// Declined records that the tool had a question, and was told no.
+	Declined func()
+}
+
+// Typed adapts a function that takes its arguments as a struct to [Tool.Run].
+func Typed[Args any](run func(context.Context, *Call, Args) (Result, error)) func(context.Context, *Call) (Result, error) {
+	return func(ctx context.Context, call *Call) (Result, error) {
+		var args Args
+		if err := json.Unmarshal(call.Arguments, &args); err != nil {
+			return nil, Fail(InvalidValue, "a number is out of range or not whole", err)
+		}
+		return run(ctx, call, args)
+	}
+}
