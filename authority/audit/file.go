@@ -1,0 +1,80 @@
+package audit
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// A dayFile is one day's file, open for appending.
+type dayFile struct {
+	*os.File
+	day  day
+	info fs.FileInfo
+	end  int64 // the offset after our last whole line
+}
+
+func openDayFile(dir string, d day) (*dayFile, error) {
+	f, info, err := openRegular(d.path(dir), os.O_RDWR|os.O_APPEND|os.O_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode().Perm() != 0o600 {
+		if err := f.Chmod(0o600); err != nil {
+			f.Close()
+			return nil, err
+		}
+	}
+	return &dayFile{File: f, day: d, info: info}, nil
+}
+
+// inPlace reports whether the file's name still leads to it.
+func (f *dayFile) inPlace() bool {
+	info, err := os.Lstat(f.Name())
+	return err == nil && os.SameFile(info, f.info)
+}
+
+// append writes line, and writes it again if it landed on the end of a line
+// that a crash or a full disk had torn. Looking beforehand would need a lock
+// among processes; afterwards, all that precedes our line is settled.
+func (f *dayFile) append(line []byte) error {
+	for {
+		if _, err := f.Write(line); err != nil {
+			return err
+		}
+		end, err := f.Seek(0, io.SeekCurrent)
+		if err != nil {
+			return err
+		}
+		before := [1]byte{'\n'}
+		if start := end - int64(len(line)); start > 0 && start != f.end {
+			if _, err := f.ReadAt(before[:], start-1); err != nil {
+				return err
+			}
+		}
+		if f.end = end; before[0] == '\n' {
+			return nil
+		}
+	}
+}
+
+func openRegular(path string, flag int) (*os.File, fs.FileInfo, error) {
+	notRegular := fmt.Errorf("%s is not a regular file: move it away", path)
+	f, err := os.OpenFile(path, flag|openWarily, 0o600)
+	if err != nil {
+		if info, statErr := os.Lstat(path); statErr == nil && !info.Mode().IsRegular() {
+			err = notRegular
+		}
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = notRegular
+	}
+	if err != nil {
+		f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}

@@ -1,0 +1,102 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+)
+
+// A Log appends to the audit log. It is safe for concurrent use.
+type Log struct {
+	dir           string
+	retentionDays int
+
+	mu   sync.Mutex
+	file *dayFile // nil until it is needed
+}
+
+// New returns the log of a state directory, and does no I/O. A day's file is
+// kept for retentionDays after that day ends, or for ever if that is zero.
+func New(stateDir string, retentionDays int) *Log {
+	return &Log{dir: logDir(stateDir), retentionDays: retentionDays}
+}
+
+// Write appends e with the present time. Once it has returned nil, the line
+// outlives the process; only [Log.Close] waits for the disk.
+func (l *Log) Write(e Entry) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e.Time = time.Now()
+	if err := l.write(e); err != nil {
+		return fmt.Errorf("write the audit log: %w", err)
+	}
+	return nil
+}
+
+func (l *Log) write(e Entry) error {
+	line, err := e.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	if today := dayOf(e.Time); l.file == nil || l.file.day != today || !l.file.inPlace() {
+		_ = l.release() // trouble with the old file is no reason to refuse this line
+		if err := l.open(today); err != nil {
+			return err
+		}
+	}
+	return l.file.append(append(line, '\n'))
+}
+
+// Close syncs and releases the open file. A later Write opens it again.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.release(); err != nil {
+		return fmt.Errorf("close the audit log: %w", err)
+	}
+	return nil
+}
+
+func (l *Log) release() error {
+	f := l.file
+	if f == nil {
+		return nil
+	}
+	l.file = nil
+	return errors.Join(f.Sync(), f.Close())
+}
+
+func (l *Log) open(today day) (err error) {
+	// Not MkdirAll: a state directory that the owner deleted stays deleted.
+	if err = os.Mkdir(l.dir, 0o700); err == nil {
+		err = os.Chmod(l.dir, 0o700) // whatever the umask
+	} else if errors.Is(err, fs.ErrExist) {
+		err = checkDir(l.dir)
+	}
+	if err != nil {
+		return err
+	}
+	if l.retentionDays > 0 {
+		l.prune(today)
+	}
+	l.file, err = openDayFile(l.dir, today)
+	return err
+}
+
+// prune ignores errors: other processes are pruning too, and an old file that
+// stays must not stop the work.
+func (l *Log) prune(today day) {
+	days, _ := listDays(l.dir)
+	for _, d := range days {
+		path := d.path(l.dir)
+		if int(today-d) <= l.retentionDays {
+			return
+		}
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+			_ = os.Remove(path)
+		}
+	}
+}

@@ -1,0 +1,47 @@
+// Command mcp-token manages the token that a host presents to mcp-serve.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+)
+
+// version is set by the linker in a release.
+var version = "dev"
+
+func main() {
+	os.Exit(run(os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// run returns the exit status: 2 for a usage error and 1 for a failure.
+func run(args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	root := a.commands()
+	err := root.Parse(args)
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Fprint(stdout, a.help)
+		return 0
+	} else if err != nil {
+		err = usageError(innermost(err).Error())
+	} else if err = root.Run(context.Background()); err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, "Error:", err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		fmt.Fprintln(stderr, "Run `mcp-token --help` for usage.")
+		return 2
+	}
+	return 1
+}
+
+// innermost drops the words that ff puts before the flag package's own.
+func innermost(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}

@@ -1,0 +1,123 @@
+package mcptoken
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+)
+
+// ErrExists is wrapped by [Dir.Create] when there is a token already.
+var ErrExists = errors.New("a token already exists")
+
+const (
+	tokenEntropy = 32 // bytes
+	minTokenSize = 32
+)
+
+// Create makes the directory if need be, and its first token. Of any number of
+// racing calls, one succeeds.
+func (d Dir) Create() (token string, err error) {
+	if err := d.Ensure(); err != nil {
+		return "", err
+	}
+	token, err = d.installToken(os.Link)
+	if errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("%w at %s, and was kept: to replace it, run %s", ErrExists, d.TokenFile(), d.command("rotate"))
+	}
+	return token, err
+}
+
+// Rotate replaces the token in one step. Like [Dir.Revoke], it fails if there is
+// none: a mistyped directory must not pass for an end to the old token.
+func (d Dir) Rotate() (string, error) {
+	if err := d.checkPrivate(); err != nil {
+		return "", err
+	}
+	if _, err := os.Lstat(d.TokenFile()); errors.Is(err, fs.ErrNotExist) {
+		return "", d.errNoToken()
+	}
+	return d.installToken(os.Rename)
+}
+
+// Revoke removes the token.
+func (d Dir) Revoke() error {
+	err := d.change(func() error { return os.Remove(d.TokenFile()) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no token to revoke at %s: if it is elsewhere, name the place with --state-dir", d.TokenFile())
+	} else if err != nil {
+		return fmt.Errorf("remove the token: %w", err)
+	}
+	return nil
+}
+
+func (d Dir) installToken(place func(draft, path string) error) (string, error) {
+	secret := make([]byte, tokenEntropy)
+	rand.Read(secret)
+	token := base64.RawURLEncoding.EncodeToString(secret)
+	if err := d.install(d.TokenFile(), []byte(token+"\n"), place); err != nil {
+		return "", fmt.Errorf("save the token: %w; see that %s is writable and its disk has room", err, d)
+	}
+	return token, nil
+}
+
+// Token reads the token, provided that no other user could have read or
+// planted it.
+func (d Dir) Token() (string, error) {
+	if err := d.checkPrivate(); err != nil {
+		return "", err
+	}
+	path := d.TokenFile()
+	content, info, err := readSmall(path)
+	token := strings.TrimSpace(string(content))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", d.errNoToken()
+	case info == nil:
+		return "", fmt.Errorf("read the token: %w; run `chmod 700 %s` if the directory is closed to you", err, quote(string(d)))
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is %s, not a regular file: move it away and run %s", path, kind(info), d.command("create"))
+	case !isOurs(info):
+		return "", errOwner(path)
+	case info.Mode() != 0o600:
+		return "", fmt.Errorf("%s has mode %s, not 0600: run `chmod 600 %s`, or %s if others may have read it",
+			path, octal(info.Mode()), quote(path), d.command("rotate"))
+	case errors.Is(err, errTooLarge), err == nil && len(token) < minTokenSize:
+		return "", fmt.Errorf("%s has the wrong size for a token, which is %d to %d bytes: run %s",
+			path, minTokenSize, maxFileSize, d.command("rotate"))
+	case err != nil:
+		return "", fmt.Errorf("read the token: %w", err)
+	}
+	d.dropDraftOf(info)
+	return token, nil
+}
+
+func (d Dir) errNoToken() error {
+	return fmt.Errorf("there is no token at %s: run %s", d.TokenFile(), d.command("create"))
+}
+
+func kind(info fs.FileInfo) string {
+	switch info.Mode().Type() {
+	case fs.ModeSymlink:
+		return "a symlink"
+	case fs.ModeNamedPipe:
+		return "a FIFO"
+	case fs.ModeDir:
+		return "a directory"
+	}
+	return "a device or a socket"
+}
+
+// octal writes a mode as chmod takes it.
+func octal(mode fs.FileMode) string {
+	bits := mode.Perm()
+	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if mode&special != 0 {
+			bits |= 0o1000 << i
+		}
+	}
+	return fmt.Sprintf("%04o", bits)
+}
