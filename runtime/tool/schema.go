@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -45,6 +46,13 @@ func (s *Schema) compile() (*jsonschema.Resolved, error) {
 	}
 	if root.Type != "object" {
 		return nil, errors.New(`an input schema must have "type": "object"`)
+	}
+	// The validator refuses every instance of a dialect that it does not know.
+	// The older ones agree with draft 7 on what tools use in practice.
+	if strings.Contains(root.Schema, "/draft-0") {
+		root.Schema = "http://json-schema.org/draft-07/schema#"
+	} else {
+		root.Schema = ""
 	}
 	resolved, err := root.Resolve(nil)
 	if err != nil {

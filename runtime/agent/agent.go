@@ -1,0 +1,50 @@
+// Package agent runs turns: it sends a session's history to a model, runs the
+// model's tool calls through the gate, and repeats until the model answers.
+package agent
+
+import (
+	"time"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/tool"
+)
+
+// Main is the agent of a session that names no other.
+const Main = "main"
+
+// An Agent is a model with the owner's settings for it.
+type Agent struct {
+	ID           string
+	SystemPrompt string
+	// Model is "provider/model". Client is nil if none is configured.
+	Model  string
+	Client model.Client
+
+	MaxSteps    int
+	TurnTimeout time.Duration
+	// ContextTokens and MaxOutputTokens are zero when not configured.
+	ContextTokens   int
+	MaxOutputTokens int
+}
+
+// A Prompt asks for one turn.
+type Prompt struct {
+	Caller tool.Caller
+	// SessionID is empty to start a session, with Agent or else [Main]. An
+	// existing session keeps its own agent.
+	SessionID string
+	Agent     string
+	Text      string
+	// Progress may be nil. It must not block, and is called concurrently.
+	// Its first message names the session, which by then is stored.
+	Progress func(message string)
+}
+
+// An Answer is the stored end of a turn. A failed one holds any partial text
+// and then "[failed] CODE: what to do".
+type Answer struct {
+	SessionID string `json:"session_id"`
+	Text      string `json:"text"`
+	MessageID string `json:"assistant_msg_id"`
+	Failed    bool   `json:"failed"`
+}

@@ -1,0 +1,108 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
+)
+
+const (
+	parallelCalls = 8
+	// A step's results are held in memory until it is stored.
+	maxCallsPerStep = 64
+)
+
+// runCalls runs a step's calls concurrently and returns them in order, each
+// with its result. It fails only if ctx ends.
+func (l *loop) runCalls(ctx context.Context, calls []model.Call) ([]sessions.Call, error) {
+	done := make([]sessions.Call, len(calls))
+	var group errgroup.Group
+	group.SetLimit(parallelCalls)
+	for i, call := range calls {
+		done[i] = l.withoutSecrets(call)
+		switch {
+		case call.Malformed:
+			done[i].Failed, done[i].Output.Text = true, "[failed] INVALID_VALUE: the arguments were not a complete JSON object; call the tool again"
+		case i >= maxCallsPerStep:
+			done[i].Failed, done[i].Output.Text = true, "[failed] TOO_LARGE: one step runs at most 64 calls; make this one in the next"
+		default:
+			progress := l.announce(call.Name)
+			group.Go(func() error {
+				done[i].Output, done[i].Failed = l.runCall(ctx, call, progress)
+				return nil
+			})
+		}
+	}
+	_ = group.Wait() // a call's failure is its result
+	return done, context.Cause(ctx)
+}
+
+// announce reports a call's start, and returns the reporter of its progress.
+// A name that the model made up is not passed on.
+func (l *loop) announce(name string) func(string) {
+	if !slices.ContainsFunc(l.conversation.tools, func(t model.Tool) bool { return t.Name == name }) {
+		name = "a tool that was not offered"
+	}
+	step := l.step
+	l.progress("step %d: calling %s", step, name)
+	return func(message string) { l.progress("step %d: %s: %s", step, name, message) }
+}
+
+func (l *loop) runCall(ctx context.Context, call model.Call, progress func(string)) (output sessions.Output, failed bool) {
+	result, err := l.runner.Gate.Call(ctx, gate.Request{
+		Caller:    l.prompt.Caller,
+		SessionID: l.sessionID,
+		Tool:      call.Name,
+		Arguments: call.Arguments,
+		Progress:  progress,
+	})
+	if err != nil {
+		return sessions.Output{Text: l.runner.Gate.Secrets.Hide(forModel(err))}, true
+	}
+	var texts []string
+	for _, block := range result {
+		if block.MediaType != "" {
+			output.Images = append(output.Images, sessions.Image{MediaType: block.MediaType, Data: block.Image})
+		} else {
+			texts = append(texts, block.Text)
+		}
+	}
+	output.Text = strings.Join(texts, "\n")
+	return output, false
+}
+
+// forModel tells the model no more of a gate's error than a caller is told.
+func forModel(err error) string {
+	if failure, ok := errors.AsType[*tool.Failure](err); ok {
+		return failure.Public()
+	}
+	if denial, ok := errors.AsType[*gate.Denial](err); ok {
+		return denial.Error()
+	}
+	if invalid, ok := errors.AsType[tool.ArgumentError](err); ok {
+		return "[failed] INVALID_VALUE: " + invalid.Error()
+	}
+	if errors.Is(err, gate.ErrUnknownTool) {
+		return "[failed] NOT_FOUND: unknown tool; use only the tools that you were offered"
+	}
+	return "[failed] " + string(tool.ExecutionFailed) + ": the tool could not be run"
+}
+
+// withoutSecrets is the call as it is stored and replayed.
+func (l *loop) withoutSecrets(call model.Call) sessions.Call {
+	hide := l.runner.Gate.Secrets.Hide
+	args := json.RawMessage(hide(string(call.Arguments)))
+	if !json.Valid(args) {
+		args = json.RawMessage("{}")
+	}
+	return sessions.Call{ID: hide(call.ID), Name: hide(call.Name), Arguments: args}
+}

@@ -1,0 +1,51 @@
+package agent
+
+import (
+	"errors"
+	"strings"
+
+	"openprogram.internal/runtime/model"
+)
+
+// A failure is why a turn could not finish: "CODE: what to do".
+type failure string
+
+const (
+	modelNotConfigured failure = "MODEL_NOT_CONFIGURED: this session's agent has no model; the owner can name one with `mcp-serve init --model PROVIDER/MODEL` and restart the server"
+	modelAuth          failure = "MODEL_AUTH: the provider's key is missing or was refused; the owner can check it with `mcp-serve doctor`"
+	modelUnavailable   failure = "MODEL_UNAVAILABLE: the model gave no usable response; send the prompt again later, or have the owner run `mcp-serve doctor`"
+	modelRejected      failure = "MODEL_REJECTED: the provider refused the request; the owner can check the model's name and settings with `mcp-serve doctor`"
+	contextOverflow    failure = "CONTEXT_OVERFLOW: the prompt does not fit the model's context even without history; send a shorter one"
+	outputLimit        failure = "OUTPUT_LIMIT: the answer reached the model's output limit; send \"continue\" in this session, or have the owner raise max_output_tokens"
+	responseTooLarge   failure = "OUTPUT_LIMIT: the model's response passed the limit of 16 MiB; ask for a shorter answer"
+	stepLimit          failure = "STEP_LIMIT: the agent used all its tool steps; send \"continue\" in this session, or have the owner raise max_steps"
+	turnTimeout        failure = "TURN_TIMEOUT: the turn ran out of time; its finished steps are kept, so send \"continue\" in this session"
+)
+
+func (f failure) Error() string { return string(f) }
+
+func (f failure) code() string {
+	code, _, _ := strings.Cut(string(f), ":")
+	return code
+}
+
+// failureOf is false for an error that is not the turn's to report, such as a
+// cancellation or a fault in the store.
+func failureOf(err error) (failure, bool) {
+	refusal, ok := errors.AsType[*model.Error](err)
+	if !ok {
+		return errors.AsType[failure](err)
+	}
+	switch refusal.Fault {
+	case model.Unauthorized:
+		return modelAuth, true
+	case model.Rejected:
+		return modelRejected, true
+	case model.ContextOverflow:
+		return contextOverflow, true
+	case model.ResponseTooLarge:
+		return responseTooLarge, true
+	default:
+		return modelUnavailable, true
+	}
+}

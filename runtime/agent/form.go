@@ -1,0 +1,153 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
+)
+
+// Sizes are estimates, since every model has its own tokenizer. Three bytes a
+// token is about right for code and for Chinese, and cautious for English.
+const (
+	bytesPerToken = 3
+	imageTokens   = 1000
+	frameTokens   = 10 // the role and punctuation round a message or a call
+	noticeTokens  = 40 // the line that says what was cut
+)
+
+func tokensIn(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
+
+// A form says how much of a stored message is sent, in tokens.
+type form struct {
+	// part bounds its text, its reasoning and each call's arguments.
+	part int
+	// outputs is shared by its calls. At zero, each sends its summary, and
+	// the outputs need not be read from the store.
+	outputs int
+}
+
+func wholeForm(room int) form    { return form{part: math.MaxInt / 8, outputs: max(room/2, 1)} }
+func abridgedForm(room int) form { return form{part: max(room/4, 2*noticeTokens)} }
+
+// size is an upper bound on what [form.render] makes of m.
+func (f form) size(m *sessions.Message) int {
+	size := frameTokens + min(tokensIn(len(m.Text)), f.part) + tokensIn(len(f.replay(m)))
+	share := f.outputShare(m.Calls)
+	for i := range m.Calls {
+		call := &m.Calls[i]
+		size += 2*frameTokens + tokensIn(len(call.ID)+len(call.Name)+len(f.arguments(call)))
+		if whole := outputTokens(m.Calls[i : i+1]); f.outputs == 0 {
+			size += min(whole, tokensIn(len(call.Summary.Head))+noticeTokens)
+		} else {
+			size += min(whole, share)
+		}
+	}
+	return size
+}
+
+// needsOutputs reports whether rendering m takes more than its summaries.
+func (f form) needsOutputs(m *sessions.Message) bool {
+	return f.outputs > 0 && slices.ContainsFunc(m.Calls, func(c sessions.Call) bool {
+		return !isSummarised(&c) && c.Output.Text == "" && c.Output.Images == nil
+	})
+}
+
+// isSummarised reports whether the summary holds the whole output.
+func isSummarised(call *sessions.Call) bool {
+	return call.Summary.Images == 0 && call.Summary.Bytes == len(call.Summary.Head)
+}
+
+func (f form) render(m *sessions.Message) model.Message {
+	out := model.Message{Role: model.Assistant, Text: abridge(m.Text, f.part*bytesPerToken), Replay: f.replay(m)}
+	if m.Kind == sessions.Prompt {
+		out.Role = model.User
+	}
+	if len(m.Calls) == 0 && strings.TrimSpace(out.Text) == "" {
+		out.Text, out.Replay = "[no text]", nil // providers reject an empty message
+	}
+	share := f.outputShare(m.Calls)
+	for i := range m.Calls {
+		call := &m.Calls[i]
+		out.Calls = append(out.Calls, model.Call{ID: call.ID, Name: call.Name, Arguments: f.arguments(call), Result: f.result(call, share)})
+	}
+	return out
+}
+
+func (f form) replay(m *sessions.Message) json.RawMessage {
+	if tokensIn(len(m.Replay)) > f.part {
+		return nil
+	}
+	return m.Replay
+}
+
+func (f form) arguments(call *sessions.Call) json.RawMessage {
+	if tokensIn(len(call.Arguments)) > f.part {
+		return json.RawMessage("{}")
+	}
+	return call.Arguments
+}
+
+func (f form) result(call *sessions.Call, share int) model.Result {
+	result := model.Result{Text: call.Summary.Head, Failed: call.Failed}
+	if isSummarised(call) {
+		result.Text = abridge(result.Text, share*bytesPerToken)
+		return result
+	}
+	if f.outputs == 0 {
+		result.Text += "\n[Old output, shortened to fit the context. Call the tool again if you need the rest.]"
+		return result
+	}
+	for _, image := range call.Output.Images {
+		if share < imageTokens {
+			break
+		}
+		share -= imageTokens
+		result.Images = append(result.Images, model.Image{MediaType: image.MediaType, Data: image.Data})
+	}
+	result.Text = call.Output.Text
+	if len(result.Images) < len(call.Output.Images) {
+		result.Text = "[An image was left out to fit the context.]\n" + result.Text
+	}
+	result.Text = abridge(result.Text, max(share, noticeTokens)*bytesPerToken)
+	return result
+}
+
+// outputShare is the most that any one call may send. What short outputs do
+// not use goes to the long ones.
+func (f form) outputShare(calls []sessions.Call) int {
+	if f.outputs == 0 || outputTokens(calls) <= f.outputs {
+		return math.MaxInt / 8
+	}
+	sizes := make([]int, len(calls))
+	for i := range calls {
+		sizes[i] = outputTokens(calls[i : i+1])
+	}
+	slices.Sort(sizes)
+	left := f.outputs
+	for len(sizes) > 1 && sizes[0] <= left/len(sizes) {
+		left, sizes = left-sizes[0], sizes[1:]
+	}
+	return max(left/len(sizes), noticeTokens)
+}
+
+func outputTokens(calls []sessions.Call) (tokens int) {
+	for i := range calls {
+		tokens += tokensIn(calls[i].Summary.Bytes) + calls[i].Summary.Images*imageTokens
+	}
+	return tokens
+}
+
+// abridge cuts text to about limit bytes, and says so.
+func abridge(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head := tool.Clip(text, limit-noticeTokens*bytesPerToken/2)
+	return fmt.Sprintf("%s\n[%d more bytes left out to fit the context]", head, len(text)-len(head))
+}

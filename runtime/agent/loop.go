@@ -1,0 +1,140 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/sessions"
+)
+
+// A loop is the work of a turn, between its stored prompt and its answer.
+type loop struct {
+	*Turn
+	stored *sessions.Turn
+	agent  Agent
+
+	conversation *conversation
+	step         int
+	said         []string // the text of each finished step
+	usage        sessions.Usage
+}
+
+// run returns the turn's answer, failed or not, for the caller to store.
+func (l *loop) run(ctx context.Context) (sessions.Message, error) {
+	if l.agent.Client == nil {
+		return l.failed(model.Reply{}, modelNotConfigured), nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, l.agent.TurnTimeout, turnTimeout)
+	defer cancel()
+
+	reply, err := l.converse(ctx)
+	if err == nil {
+		return l.message(sessions.Answer, reply), nil
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	f, ok := failureOf(err)
+	if !ok {
+		return sessions.Message{}, err
+	}
+	l.runner.Log.Warn("turn failed", "session", l.sessionID, "model", l.agent.Model, "code", f.code(), "error", err)
+	return l.failed(reply, f), nil
+}
+
+// converse takes steps until the model answers. With an error, the reply
+// holds whatever the model had said of its answer.
+func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
+	if l.conversation, err = l.loadConversation(ctx); err != nil {
+		return reply, err
+	}
+	for l.step = 1; ; l.step++ {
+		if l.step > 1 {
+			l.progress("step %d: waiting for the model", l.step)
+		}
+		l.conversation.outOfSteps = l.step > l.agent.MaxSteps
+		switch reply, err = l.ask(ctx); {
+		case err != nil:
+			return reply, err
+		case l.conversation.outOfSteps:
+			return reply, stepLimit
+		case len(reply.Calls) == 0 && reply.Truncated:
+			return reply, outputLimit
+		case len(reply.Calls) == 0:
+			return reply, nil
+		}
+
+		step := l.message(sessions.Step, reply)
+		if step.Calls, err = l.runCalls(ctx, reply.Calls); err != nil {
+			return reply, err
+		}
+		if step, err = l.stored.Append(ctx, step); err != nil {
+			return reply, err
+		}
+		l.conversation.add(step)
+		l.said = append(l.said, step.Text)
+	}
+}
+
+// ask gets the model's next reply, making the request smaller or plainer for
+// as long as that might help.
+func (l *loop) ask(ctx context.Context) (model.Reply, error) {
+	c := l.conversation
+	for {
+		req, err := c.request(ctx)
+		if err != nil {
+			return model.Reply{}, err
+		}
+		reply, err := l.agent.Client.Complete(ctx, req)
+		l.usage.Input += reply.Usage.Input
+		l.usage.Cached += reply.Usage.Cached
+		l.usage.Output += reply.Usage.Output
+		if err == nil {
+			l.runner.learnt.remember(l.agent, c.tokens)
+			return reply, nil
+		}
+		switch refusal, ok := errors.AsType[*model.Error](err); {
+		case ok && refusal.Fault == model.ContextOverflow && c.shrink(refusal.Limit, refusal.Requested):
+			l.runner.Log.Info("context overflow; retrying with less history", "model", l.agent.Model, "tokens", c.tokens)
+		case ok && refusal.Fault == model.Rejected && c.simplify():
+			l.runner.Log.Info("request rejected; retrying without images and old reasoning", "model", l.agent.Model, "error", err)
+		default:
+			return reply, err
+		}
+	}
+}
+
+func (l *loop) message(kind sessions.Kind, reply model.Reply) sessions.Message {
+	secrets := l.runner.Gate.Secrets
+	m := sessions.Message{
+		Kind:    kind,
+		Text:    secrets.Hide(strings.ToValidUTF8(reply.Text, "\uFFFD")),
+		Speaker: sessions.Speaker{Kind: "agent", ID: l.agent.ID, Tier: string(l.prompt.Caller.Tier())},
+		Model:   l.agent.Model,
+		Usage:   sessions.Usage{Input: reply.Usage.Input, Cached: reply.Usage.Cached, Output: reply.Usage.Output},
+	}
+	if !secrets.In(string(reply.Replay)) { // it is signed, so it cannot be edited
+		m.Replay = reply.Replay
+	}
+	if l.conversation != nil {
+		m.Window = l.conversation.bookmark()
+	}
+	return m
+}
+
+func (l *loop) failed(partial model.Reply, f failure) sessions.Message {
+	if strings.TrimSpace(partial.Text) == "" && f == turnTimeout {
+		partial.Text = strings.Join(l.said, "\n\n")
+	}
+	m := l.message(sessions.Answer, partial)
+	if m.Text = strings.TrimSpace(m.Text); m.Text != "" {
+		m.Text += "\n\n"
+	}
+	m.Text += "[failed] " + string(f)
+	m.Failure = f.code()
+	m.Replay = nil               // it belongs to a reply that is not kept whole
+	m.Window = sessions.Window{} // nor is this a size that is known to work
+	return m
+}

@@ -1,0 +1,115 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"openprogram.internal/authority/audit"
+	"openprogram.internal/sessions"
+)
+
+var errFinished = errors.New("turn finished")
+
+// A Turn is one prompt on its way to an answer.
+type Turn struct {
+	runner    *Runner
+	prompt    Prompt
+	sessionID string
+
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	after <-chan struct{} // the previous turn's clean-up; may be nil
+	done  chan struct{}
+}
+
+// SessionID is known before a new session is stored.
+func (t *Turn) SessionID() string { return t.sessionID }
+
+func (t *Turn) running() bool { return t.ctx.Err() == nil }
+
+// settle is the one atomic step between finished and cancelled. A context
+// keeps only its first cause, so exactly one outcome wins.
+func (t *Turn) settle(outcome error) (won bool) {
+	t.stop(outcome)
+	return errors.Is(context.Cause(t.ctx), outcome)
+}
+
+// Run returns once the session is free again. A model's failure is an Answer,
+// not an error. If the turn was cancelled the error is the cause: that of the
+// context given to [Runner.Begin], or [ErrCancelled]. Otherwise it comes from
+// the store, such as [sessions.ErrNotFound] or [sessions.ErrBusy].
+func (t *Turn) Run() (answer Answer, err error) {
+	defer t.runner.release(t)
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic in turn: %v\n%s", p, debug.Stack())
+		}
+		if !t.settle(errFinished) {
+			answer, err = Answer{}, context.Cause(t.ctx)
+		}
+	}()
+	if t.after != nil {
+		<-t.after
+	}
+	stored, err := t.storePrompt()
+	if err != nil {
+		return Answer{}, err
+	}
+	defer stored.Close()
+	t.progress("session %s: turn started", t.sessionID)
+
+	l := &loop{Turn: t, stored: stored, agent: t.runner.agent(stored.Session().Agent)}
+	last, err := l.run(t.ctx)
+	if err != nil || !t.settle(errFinished) {
+		return Answer{}, err
+	}
+	if last, err = stored.Append(context.WithoutCancel(t.ctx), last); err != nil {
+		return Answer{}, err
+	}
+	t.auditFinished(last.Failure, l.usage)
+	return Answer{SessionID: t.sessionID, Text: last.Text, MessageID: last.ID, Failed: last.Failure != ""}, nil
+}
+
+func (t *Turn) storePrompt() (*sessions.Turn, error) {
+	who := t.prompt.Caller
+	prompt := sessions.Message{
+		Kind:    sessions.Prompt,
+		Text:    t.runner.Gate.Secrets.Hide(t.prompt.Text),
+		Speaker: sessions.Speaker{Kind: who.Speaker().Kind, ID: who.Speaker().ID, Tier: string(who.Tier())},
+	}
+	if t.prompt.SessionID != "" {
+		return t.runner.Store.ContinueTurn(t.ctx, t.sessionID, prompt)
+	}
+	return t.runner.Store.StartTurn(t.ctx, sessions.Session{
+		ID:        t.sessionID,
+		Title:     sessions.Title(prompt.Text),
+		Agent:     cmp.Or(t.prompt.Agent, Main),
+		Source:    who.Source(),
+		Principal: who.Speaker().Principal,
+	}, prompt)
+}
+
+func (t *Turn) auditFinished(failure string, usage sessions.Usage) {
+	err := t.runner.Gate.Audit.Write(audit.Entry{
+		Event:        audit.TurnFinished,
+		ClientID:     t.prompt.Caller.ClientID(),
+		RequestID:    t.prompt.Caller.RequestID,
+		SessionID:    t.sessionID,
+		Reason:       failure,
+		InputTokens:  usage.Input,
+		CachedTokens: usage.Cached,
+		OutputTokens: usage.Output,
+	})
+	if err != nil {
+		t.runner.Log.Error("audit event lost", "event", audit.TurnFinished, "error", err)
+	}
+}
+
+func (t *Turn) progress(format string, args ...any) {
+	if t.prompt.Progress != nil && t.running() {
+		t.prompt.Progress(fmt.Sprintf(format, args...))
+	}
+}

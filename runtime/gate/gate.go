@@ -1,0 +1,181 @@
+// Package gate is the only code that can start a tool. A caller's tool_call,
+// the agent loop and the owner all go through [Gate.Call], which decides,
+// audits and then runs.
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/authority/audit"
+	"openprogram.internal/runtime/redact"
+	"openprogram.internal/runtime/tool"
+)
+
+// A Gate is safe for concurrent use. Set every field before the first.
+type Gate struct {
+	Registry *Registry
+	Exposed  []string // in the owner's order, without repeats
+	Policy   *authority.Policy
+	Audit    *audit.Log
+	Secrets  redact.Secrets
+	Log      *slog.Logger
+}
+
+// A Request asks for one tool to be run.
+type Request struct {
+	Caller tool.Caller
+	// SessionID is set when the agent's model is asking, during a turn.
+	SessionID string
+	Tool      string
+	// Arguments is a JSON object. Empty and null mean {}.
+	Arguments json.RawMessage
+	// Progress may be nil. It must not block.
+	Progress func(message string)
+}
+
+// ErrUnknownTool is the one answer for a tool that does not exist and for one
+// that is not exposed, so that a caller cannot tell them apart.
+var ErrUnknownTool = errors.New("unknown runtime tool")
+
+// A Denial is the gate's refusal: the tool never started.
+type Denial struct {
+	authority.Decision
+}
+
+// Error is safe to show to a caller.
+func (d *Denial) Error() string { return "[denied] " + string(d.Code) + ": " + d.Reason }
+
+// Call runs a tool if the caller may. Its error is [ErrUnknownTool], a
+// [tool.ArgumentError], a [*Denial], a [*tool.Failure], or the cause of ctx.
+func (g *Gate) Call(ctx context.Context, req Request) (tool.Result, error) {
+	result, err := g.call(ctx, req)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if failure, ok := errors.AsType[*tool.Failure](err); ok {
+		g.Log.Warn("tool failed", "tool", req.Tool, "error", failure)
+		g.note(req, audit.ToolFailed, string(failure.Code()))
+	}
+	return result, err
+}
+
+func (g *Gate) call(ctx context.Context, req Request) (tool.Result, error) {
+	t, err := g.reach(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	call, err := g.prepare(t, req)
+	if err != nil {
+		return nil, err
+	}
+	if denial := g.judge(ctx, t, call); denial != nil {
+		g.note(req, audit.ToolDenied, string(denial.Code))
+		return nil, denial
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err := g.record(req, audit.ToolAllowed, ""); err != nil {
+		return nil, tool.Fail(tool.Unavailable, "the audit log cannot be written, so the tool did not run; have the owner run `mcp-serve doctor`", err)
+	}
+	return g.run(ctx, t, call)
+}
+
+// reach finds the tool. Exposure comes first, so that naming a hidden tool
+// does not start its upstream.
+func (g *Gate) reach(ctx context.Context, req Request) (*tool.Tool, error) {
+	inTurn := req.SessionID != ""
+	ownersOwnCall := req.Caller.Tier() == authority.Owner && !inTurn
+	if ownersOwnCall || slices.Contains(g.Exposed, req.Tool) {
+		t, err := g.Registry.find(ctx, req.Tool)
+		if err != nil {
+			return nil, err
+		}
+		if t != nil && (!inTurn || !t.StartsTurns) {
+			return t, nil
+		}
+	}
+	if named(g.Registry.tools, req.Tool) == nil {
+		req.Tool = "" // it could be any text at all
+	}
+	g.note(req, audit.ToolDenied, "TOOL_NOT_EXPOSED")
+	return nil, ErrUnknownTool
+}
+
+// prepare checks the arguments and resolves the paths among them.
+func (g *Gate) prepare(t *tool.Tool, req Request) (*tool.Call, error) {
+	args, err := g.canonical(req.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.Schema.Validate(args); err != nil {
+		return nil, err
+	}
+	paths, args, err := resolvePaths(t, g.Registry.bareName(t.Name), args)
+	if err != nil {
+		return nil, err
+	}
+	call := &tool.Call{
+		Caller:     req.Caller,
+		Arguments:  args,
+		Paths:      paths,
+		Progress:   req.Progress,
+		Restricted: g.Policy.Restricts,
+		Declined:   func() { g.note(req, audit.QuestionDeclined, "") },
+	}
+	if call.Progress == nil {
+		call.Progress = func(string) {}
+	}
+	return call, nil
+}
+
+// judge returns nil if the ladder, or the owner when asked, lets the call run.
+func (g *Gate) judge(ctx context.Context, t *tool.Tool, call *tool.Call) *Denial {
+	decision := g.Policy.Decide(call.Caller.Identity, g.facts(t, call.Paths))
+	switch decision.Verdict {
+	case authority.Run:
+		return nil
+	case authority.AskOwner:
+		approver := call.Caller.Approver
+		if approver != nil && approver.Approve(ctx, fmt.Sprintf("Run %s with %s?", t.Name, call.Arguments)) {
+			return nil
+		}
+		return &Denial{authority.Decision{Code: "APPROVAL_DECLINED", Reason: "the owner said no", Rule: decision.Rule}}
+	default:
+		return &Denial{decision}
+	}
+}
+
+func (g *Gate) facts(t *tool.Tool, paths []authority.Path) authority.Call {
+	return authority.Call{
+		Tool:       t.Name,
+		BareName:   g.Registry.bareName(t.Name),
+		Capability: t.Capability,
+		External:   t.External,
+		Paths:      paths,
+	}
+}
+
+func (g *Gate) record(req Request, event audit.Event, reason string) error {
+	return g.Audit.Write(audit.Entry{
+		Event:     event,
+		ClientID:  req.Caller.ClientID(),
+		RequestID: req.Caller.RequestID,
+		SessionID: req.SessionID,
+		Tool:      req.Tool,
+		Reason:    reason,
+	})
+}
+
+// note records an event whose outcome stands even if the record is lost.
+func (g *Gate) note(req Request, event audit.Event, reason string) {
+	if err := g.record(req, event, reason); err != nil {
+		g.Log.Error("audit event lost", "event", event, "error", err)
+	}
+}

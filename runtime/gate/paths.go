@@ -1,0 +1,119 @@
+package gate
+
+import (
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/runtime/tool"
+)
+
+// pathArgs names the arguments that hold paths, and those that hold a patch.
+func pathArgs(t *tool.Tool, bareName string) (paths, patches []string) {
+	usual := []string{"path", "paths", "file_path", "source", "destination"}
+	switch {
+	case authority.IsWriter(bareName):
+		return append(usual, t.PathArgs...), []string{"patch", "diff", "input"}
+	case t.PathArgs != nil:
+		return t.PathArgs, nil
+	default:
+		return usual, []string{"patch"}
+	}
+}
+
+// resolvePaths returns the paths that a call names. For an external tool it
+// also writes the real paths back into the arguments, so that the program
+// opens what the gate judged.
+func resolvePaths(t *tool.Tool, bareName string, args json.RawMessage) ([]authority.Path, json.RawMessage, error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(args, &fields); err != nil {
+		return nil, nil, err
+	}
+	pathNames, patchNames := pathArgs(t, bareName)
+	r := resolver{locate: t.Locate}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		// Go programs, among others, read "Path" as "path".
+		is := func(candidate string) bool { return strings.EqualFold(name, candidate) }
+		var patch string
+		switch {
+		case slices.ContainsFunc(pathNames, is):
+			fields[name] = r.argument(fields[name])
+		case slices.ContainsFunc(patchNames, is) && json.Unmarshal(fields[name], &patch) == nil:
+			for _, path := range patchPaths(patch) {
+				r.path(path)
+			}
+		}
+	}
+	if !t.External || len(r.found) == 0 {
+		return r.found, args, nil
+	}
+	args, err := json.Marshal(fields)
+	return r.found, args, err
+}
+
+type resolver struct {
+	locate func(string) string
+	found  []authority.Path
+}
+
+// argument takes a path or a list of them, and returns it with each resolved.
+// Anything else counts as a path that cannot be determined.
+func (r *resolver) argument(value json.RawMessage) json.RawMessage {
+	var (
+		one  string
+		many []string
+	)
+	switch {
+	case string(value) == "null":
+	case json.Unmarshal(value, &one) == nil:
+		value, _ = json.Marshal(r.path(one)) // strings always marshal
+	case json.Unmarshal(value, &many) == nil:
+		for i := range many {
+			many[i] = r.path(many[i])
+		}
+		value, _ = json.Marshal(many)
+	default:
+		r.found = append(r.found, authority.Path{})
+	}
+	return value
+}
+
+// path records arg and returns its real path, or arg itself if it has none.
+func (r *resolver) path(arg string) string {
+	abs := arg
+	if r.locate != nil {
+		abs = r.locate(arg)
+	}
+	resolved, err := RealPath(abs)
+	if err != nil {
+		r.found = append(r.found, authority.Path{})
+		return arg
+	}
+	r.found = append(r.found, authority.Path{Named: filepath.Clean(abs), Real: resolved})
+	return resolved
+}
+
+// patchPaths lists the files that a unified, git or "*** Begin Patch" patch
+// names. Where a line could be read two ways, it counts as naming a file.
+func patchPaths(patch string) []string {
+	var paths []string
+	for line := range strings.Lines(patch) {
+		line = strings.TrimSpace(line)
+		if pair, ok := strings.CutPrefix(line, "diff --git "); ok {
+			paths = append(paths, strings.Fields(pair)...)
+		}
+		for _, marker := range []string{
+			"*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:",
+			"--- ", "+++ ", "Index: ", "rename from ", "rename to ", "copy from ", "copy to ",
+		} {
+			if rest, ok := strings.CutPrefix(line, marker); ok {
+				path, _, _ := strings.Cut(strings.TrimSpace(rest), "\t") // a timestamp may follow
+				paths = append(paths, path)
+			}
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "/dev/null" })
+}

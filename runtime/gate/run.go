@@ -1,0 +1,85 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"strings"
+
+	"openprogram.internal/runtime/tool"
+)
+
+// canonical re-encodes arguments, so that the gate and the tool cannot read a
+// repeated key differently, and no escape can disguise a secret.
+func (g *Gate) canonical(args json.RawMessage) (json.RawMessage, error) {
+	var value any
+	dec := json.NewDecoder(bytes.NewReader(args))
+	dec.UseNumber()
+	if len(args) > 0 && dec.Decode(&value) != nil {
+		return nil, tool.ArgumentError("they must be a JSON object")
+	}
+	if value == nil {
+		return json.RawMessage("{}"), nil
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return json.RawMessage(g.Secrets.Hide(string(encoded))), nil
+}
+
+// run turns whatever the tool does into a clean result or a [*tool.Failure].
+func (g *Gate) run(ctx context.Context, t *tool.Tool, call *tool.Call) (result tool.Result, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			result, err = nil, executionFailed(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
+		}
+	}()
+	result, err = t.Run(ctx, call)
+	if err == nil {
+		return g.inspect(t, result)
+	}
+	if failure, ok := errors.AsType[*tool.Failure](err); ok {
+		return nil, failure
+	}
+	return nil, executionFailed(err)
+}
+
+func executionFailed(cause error) error {
+	return tool.Fail(tool.ExecutionFailed, "the tool failed; the owner can see why with `mcp-serve tools run`", cause)
+}
+
+// inspect lets through only valid text without secrets, and real images.
+func (g *Gate) inspect(t *tool.Tool, result tool.Result) (tool.Result, error) {
+	clean := make(tool.Result, len(result))
+	size := 0
+	for i, block := range result {
+		size += len(block.Text) + len(block.Image)
+		if len(block.Image) > tool.MaxResult || t.External && size > tool.MaxResult {
+			return nil, tool.Fail(tool.TooLarge, "the result is past the limit of 4 MiB; ask for less", nil)
+		}
+		if block.MediaType == "" && block.Image == nil {
+			clean[i].Text = g.Secrets.Hide(strings.ToValidUTF8(block.Text, "\uFFFD"))
+			continue
+		}
+		actual := http.DetectContentType(block.Image)
+		if !isImageType(actual) || !strings.HasPrefix(block.MediaType, "image/") || g.Secrets.In(string(block.Image)) {
+			return nil, tool.Fail(tool.UnsupportedContent, "the result is neither text nor a PNG, JPEG, GIF or WebP image",
+				fmt.Errorf("declared as %q, found %q", block.MediaType, actual))
+		}
+		clean[i] = tool.Block{Image: block.Image, MediaType: actual}
+	}
+	return clean, nil
+}
+
+func isImageType(mediaType string) bool {
+	switch mediaType {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return true
+	}
+	return false
+}
