@@ -1,0 +1,119 @@
+// Package gitignore says which paths git's ignore files exclude. It needs
+// neither git nor a repository. Every path is absolute and clean.
+package gitignore
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// The names by which a directory adds to the rules.
+const (
+	ignoreFile = ".gitignore"
+	gitDir     = ".git"
+)
+
+// ErrIgnored is the answer of [Rules.Follow] for an excluded path.
+var ErrIgnored = errors.New("ignored by git")
+
+// Rules are the ignore files in force in one directory, nearest first. They
+// are immutable, and nil ignores nothing.
+type Rules struct {
+	outer    *Rules
+	prefix   string // the directory that the patterns are relative to, with a slash
+	patterns []pattern
+	foldCase bool
+}
+
+// At returns the rules in force in dir, including those of the directories
+// above it in the same repository. If these exclude dir itself they are left
+// out, since they could only say that everything in it is ignored.
+func At(dir string) (*Rules, error) {
+	var rules *Rules
+	if top, ok := repositoryOf(dir); ok && top != dir {
+		atTop, err := rules.Enter(top)
+		if err == nil {
+			rules, err = atTop.Follow(top, dir, true)
+		}
+		if err != nil && !errors.Is(err, ErrIgnored) {
+			return nil, err
+		}
+	}
+	return rules.Enter(dir)
+}
+
+// Enter returns the rules in force in dir, given those of its parent. It
+// fails if an ignore file is there but cannot be read.
+func (r *Rules) Enter(dir string) (*Rules, error) {
+	exclude, err := excludeFileOf(dir)
+	if err == nil && exclude != "" {
+		r, err = r.with(exclude, dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.with(filepath.Join(dir, ignoreFile), dir)
+}
+
+// Follow goes from dir, where r is in force, down to path, and returns the
+// rules in force beside path. It returns [ErrIgnored] if they exclude path or
+// a directory on the way.
+func (r *Rules) Follow(dir, path string, isDir bool) (*Rules, error) {
+	for i := len(dir) + 1; i < len(path); i++ {
+		if path[i] != '/' {
+			continue
+		}
+		if r.Ignore(path[:i], true) {
+			return nil, ErrIgnored
+		}
+		var err error
+		if r, err = r.Enter(path[:i]); err != nil {
+			return nil, err
+		}
+	}
+	if r.Ignore(path, isDir) {
+		return nil, ErrIgnored
+	}
+	return r, nil
+}
+
+// Ignore reports whether path, an entry of the directory in which r is in
+// force, is excluded.
+func (r *Rules) Ignore(path string, isDir bool) bool {
+	for ; r != nil; r = r.outer {
+		rel := path[len(r.prefix):]
+		if r.foldCase {
+			rel = fold(rel)
+		}
+		base := rel[strings.LastIndexByte(rel, '/')+1:]
+		for _, p := range slices.Backward(r.patterns) {
+			if p.matches(rel, base, isDir) {
+				return !p.negated
+			}
+		}
+	}
+	return false
+}
+
+func (r *Rules) with(file, dir string) (*Rules, error) {
+	content, err := readRegular(file)
+	if content == "" {
+		return r, err
+	}
+	inner := &Rules{outer: r, prefix: strings.TrimSuffix(dir, "/") + "/", patterns: parse(content)}
+	// Where "BUILD/x" opens "build/x", it must be ignored like "build/x".
+	if inner.foldCase = ignoresCase(file); inner.foldCase {
+		for i := range inner.patterns {
+			inner.patterns[i].glob = fold(inner.patterns[i].glob)
+		}
+	}
+	return inner, nil
+}
+
+func fold(s string) string {
+	return strings.ToLower(strings.ToUpper(norm.NFC.String(s)))
+}

@@ -1,0 +1,162 @@
+// Package match finds the lines that fit a regular expression. It runs the
+// expression only on lines that have a literal which every match needs.
+package match
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"iter"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"unicode/utf8"
+
+	"openprogram.internal/runtime/tools/shared/internal/text"
+)
+
+// A line's length times the size of the program bounds the work of matching.
+// Past this much, it is done in a way that can be cancelled.
+const uninterruptedWork = 1 << 20
+
+// A Pattern is safe for concurrent use.
+type Pattern struct {
+	re       *regexp.Regexp
+	source   string // of re, normalised so that it can be embedded
+	size     int    // of re's program
+	needles  []needle
+	checkRaw bool // whether the needles can be looked for in raw bytes
+}
+
+// A Hit is a line that matches.
+type Hit struct {
+	Line       int
+	Text       []byte
+	Start, End int // of the first match in Text
+	text.Cuts
+}
+
+// Compile parses an RE2 expression.
+func Compile(expr string, ignoreCase bool) (*Pattern, error) {
+	flags := syntax.Perl
+	if ignoreCase {
+		flags |= syntax.FoldCase
+	}
+	tree, err := syntax.Parse(expr, flags)
+	if err != nil {
+		return nil, err
+	}
+	program, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return nil, err
+	}
+	literals := required(tree)
+	p := &Pattern{source: tree.String(), size: len(program.Inst), checkRaw: literals != nil}
+	for _, l := range literals {
+		p.needles = append(p.needles, needlesFor(l)...)
+		p.checkRaw = p.checkRaw && l.survivesCleaning()
+	}
+	if p.re, err = regexp.Compile(p.source); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Search gives found each line of the scanner's file that matches, once,
+// until it returns false. A hit's text is valid only during that call.
+func (p *Pattern) Search(ctx context.Context, s *text.Scanner, found func(Hit) bool) error {
+	reported := 0
+	for s.Scan(ctx) {
+		chunk := s.Chunk()
+		if chunk.Line == reported || p.checkRaw && !p.mayBeIn(chunk.Raw) {
+			continue
+		}
+		re, err := p.forCuts(chunk.Cuts)
+		if err != nil {
+			return err
+		}
+		for skipped, line := range p.candidates(s.Clean()) {
+			span := p.find(ctx, re, line)
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if span == nil {
+				continue
+			}
+			reported = chunk.Line + skipped
+			if !found(Hit{Line: reported, Text: line, Start: span[0], End: span[1], Cuts: chunk.Cuts}) {
+				return nil
+			}
+		}
+	}
+	return s.Err()
+}
+
+func (p *Pattern) mayBeIn(data []byte) bool {
+	return slices.ContainsFunc(p.needles, func(n needle) bool { return n.next(data, 0) < len(data) })
+}
+
+// candidates yields the lines that may match, each with its index in data.
+func (p *Pattern) candidates(data []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		ahead := slices.Repeat([]int{-1}, len(p.needles)) // where each needle next is
+		for start, index := 0, 0; start < len(data); index++ {
+			if len(ahead) > 0 {
+				for i := range ahead {
+					if ahead[i] < start {
+						ahead[i] = p.needles[i].next(data, start)
+					}
+				}
+				nearest := slices.Min(ahead)
+				if nearest == len(data) {
+					return
+				}
+				index += bytes.Count(data[start:nearest], []byte{'\n'})
+				start += bytes.LastIndexByte(data[start:nearest], '\n') + 1
+			}
+			line, _, _ := bytes.Cut(data[start:], []byte{'\n'})
+			if !yield(index, text.TrimEOL(line)) {
+				return
+			}
+			start += len(line) + 1
+		}
+	}
+}
+
+// forCuts keeps ^, $ and \b from taking a cut for the end of the line, by
+// demanding a character beyond the match on that side.
+func (p *Pattern) forCuts(cuts text.Cuts) (*regexp.Regexp, error) {
+	if cuts == (text.Cuts{}) {
+		return p.re, nil
+	}
+	expr := "(?:" + p.source + ")"
+	if cuts.Before {
+		expr = "." + expr
+	}
+	if cuts.After {
+		expr += "."
+	}
+	return regexp.Compile(expr)
+}
+
+func (p *Pattern) find(ctx context.Context, re *regexp.Regexp, line []byte) []int {
+	if len(line) <= uninterruptedWork/p.size {
+		return re.FindIndex(line)
+	}
+	return re.FindReaderIndex(&interruptible{ctx: ctx, rest: line})
+}
+
+// An interruptible is a line that ends early if its context does.
+type interruptible struct {
+	ctx  context.Context
+	rest []byte
+}
+
+func (r *interruptible) ReadRune() (rune, int, error) {
+	if len(r.rest) == 0 || r.ctx.Err() != nil {
+		return 0, 0, io.EOF
+	}
+	c, size := utf8.DecodeRune(r.rest)
+	r.rest = r.rest[size:]
+	return c, size, nil
+}

@@ -1,0 +1,82 @@
+package shared
+
+import (
+	"context"
+	"errors"
+
+	"openprogram.internal/runtime/tool"
+)
+
+func (l *library) listTool() *tool.Tool {
+	return &tool.Tool{
+		Name: listName,
+		Description: "List the owner's shared folders, or the files under a path in one, recursively. " +
+			"Paths are <share>/<relative>, one a line; a directory ends in /.",
+		Schema: tool.NewSchema(`{"type":"object","properties":{` +
+			`"path":{"type":"string","maxLength":4096,"description":"<share> or <share>/<directory>. Omit it to see the shares."},` +
+			`"glob":{"type":"string","maxLength":256,"description":"Only matching files: *.go at any depth, or src/**/*.{ts,tsx}."}` +
+			`},"additionalProperties":false}`),
+		Run: tool.Typed(l.list),
+	}
+}
+
+type listArgs struct {
+	Path string `json:"path"`
+	Glob string `json:"glob"`
+}
+
+func (l *library) list(ctx context.Context, call *tool.Call, args listArgs) (tool.Result, error) {
+	s, err := l.scope(call, listName, args.Path, args.Glob)
+	if err != nil {
+		return nil, err
+	}
+	defer s.release()
+	levels := everyLevel
+	if meansAllShares(args.Path) && args.Glob == "" {
+		levels = 0
+	}
+	p, err := s.listing(ctx, levels)
+	switch {
+	case errors.Is(err, errEnough) && levels > 0 && args.Glob == "":
+		return s.outline(ctx)
+	case errors.Is(err, errEnough):
+		return p.resultWith(listingCut), nil
+	case err != nil:
+		return nil, err
+	case p.empty():
+		return p.resultWith("no files"), nil
+	}
+	return p.result(), nil
+}
+
+const listingCut = "cut at 40 KB; for the rest, give a deeper path or a narrower glob, such as [n-z]*"
+
+// outline lists as many whole levels as fit, which shows a large tree better
+// than its first branch in full would.
+func (s *scope) outline(ctx context.Context) (tool.Result, error) {
+	var fitting *page
+	for levels := 1; ; levels++ {
+		p, err := s.listing(ctx, levels)
+		switch {
+		case errors.Is(err, errEnough) && fitting == nil:
+			return p.resultWith(listingCut), nil
+		case err != nil && !errors.Is(err, errEnough):
+			return nil, err
+		case err != nil || levels > maxOutlineLevels:
+			return fitting.resultWith("too many files for 40 KB; for the rest, list a directory that ends in / or give a glob"), nil
+		}
+		fitting = p
+	}
+}
+
+const maxOutlineLevels = 16
+
+func (s *scope) listing(ctx context.Context, levels int) (*page, error) {
+	p := new(page)
+	return p, s.walk(ctx, levels, func(e *entry) error {
+		if e.info.IsDir() {
+			return p.add([]byte(quote(e.shown + "/")))
+		}
+		return p.add([]byte(quote(e.shown)))
+	})
+}

@@ -1,0 +1,123 @@
+package shared
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+)
+
+const (
+	maxWorkers = 8
+	// Handing over files one by one would cost more than searching them.
+	batchFiles = 32
+	batchBytes = 1 << 20
+	// How far the workers may run ahead of a slow file.
+	maxBatchesAhead = 64
+)
+
+// A job adds what it has to say about one file to out.
+type job func(ctx context.Context, file *entry, out *page) error
+
+// A batch is files that are next to each other in path order.
+type batch struct {
+	files []*entry
+	size  int64
+
+	done chan struct{} // closed once out and err are set
+	out  page
+	err  error
+}
+
+// inParallel does a job on each file in the scope, and joins the output in
+// path order. It stops at the first error in that order, or with errEnough.
+func (s *scope) inParallel(ctx context.Context, do job) (*page, error) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
+	todo, inOrder := make(chan *batch, workers), make(chan *batch, maxBatchesAhead)
+	for range workers {
+		running.Go(func() {
+			for b := range todo {
+				b.run(ctx, do)
+			}
+		})
+	}
+	var walkErr error
+	running.Go(func() {
+		defer close(inOrder)
+		defer close(todo)
+		defer catch(&walkErr)
+		walkErr = s.inBatches(ctx, func(b *batch) {
+			todo <- b
+			select {
+			case inOrder <- b:
+			case <-ctx.Done():
+			}
+		})
+	})
+
+	joined := new(page)
+	for b := range inOrder {
+		<-b.done
+		for line := range bytes.Lines(b.out.lines) {
+			if err := joined.add(line[:len(line)-1]); err != nil {
+				return joined, err
+			}
+		}
+		if b.err != nil {
+			return joined, b.err
+		}
+	}
+	if walkErr != nil {
+		return joined, walkErr
+	}
+	return joined, ctx.Err()
+}
+
+// inBatches submits every batch that it starts, so that its files are released.
+func (s *scope) inBatches(ctx context.Context, submit func(*batch)) error {
+	b := &batch{done: make(chan struct{})}
+	defer func() { submit(b) }()
+	return s.walk(ctx, everyLevel, func(e *entry) error {
+		if e.info.IsDir() {
+			return nil
+		}
+		e.parent.retain()
+		b.files, b.size = append(b.files, e), b.size+e.info.Size()
+		if len(b.files) == batchFiles || b.size >= batchBytes {
+			submit(b)
+			b = &batch{done: make(chan struct{})}
+		}
+		return nil
+	})
+}
+
+func (b *batch) run(ctx context.Context, do job) {
+	defer close(b.done)
+	defer catch(&b.err)
+	for _, file := range b.files {
+		defer file.release()
+	}
+	for _, file := range b.files {
+		if b.err = ctx.Err(); b.err == nil {
+			b.err = do(ctx, file, &b.out)
+		}
+		if b.err != nil {
+			return
+		}
+	}
+}
+
+// catch turns a panic into an error. The gate does that only for the
+// goroutine that it runs a tool on.
+func catch(err *error) {
+	if v := recover(); v != nil {
+		*err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
+	}
+}
