@@ -1,0 +1,101 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"openprogram.internal/runtime/provider"
+)
+
+const (
+	mainAgent          = "main" // answers a prompt that names no session
+	defaultMaxSteps    = 40
+	defaultTurnTimeout = 10 * time.Minute
+)
+
+// An Agent is a model with its instructions and limits.
+type Agent struct {
+	ID           string
+	Description  string
+	SystemPrompt string
+	// Provider and Model.Name are zero for an agent with no model.
+	Provider    Provider
+	Model       provider.Model
+	MaxSteps    int
+	TurnTimeout time.Duration
+	// ContextTokens is zero if neither the agent nor a preset gives it.
+	ContextTokens int
+}
+
+type agentEntry struct {
+	Model           string    `key:"model"`
+	Description     string    `key:"description"`
+	SystemPrompt    string    `key:"system_prompt"`
+	MaxSteps        count     `key:"max_steps"`
+	TurnTimeout     duration  `key:"turn_timeout"`
+	ContextTokens   count     `key:"context_tokens"`
+	MaxOutputTokens count     `key:"max_output_tokens"`
+	Params          rawObject `key:"params"`
+}
+
+func (c *Config) agent(id string) (Agent, bool) {
+	if i := slices.IndexFunc(c.Agents, func(a Agent) bool { return a.ID == id }); i >= 0 {
+		return c.Agents[i], true
+	}
+	return Agent{}, false
+}
+
+func (l *loader) addAgent(id string, at node) error {
+	if err := checkName(id, at); err != nil {
+		return err
+	}
+	if _, hasMain := l.doc.Agents[mainAgent]; !hasMain && strings.EqualFold(id, mainAgent) {
+		l.warnf(at, "new sessions go to the agent %q, and there is none; write its name in lower case", mainAgent)
+	}
+	entry := l.doc.Agents[id]
+	agent := Agent{
+		ID:           id,
+		Description:  entry.Description,
+		SystemPrompt: entry.SystemPrompt,
+		Model:        provider.Model{MaxOutputTokens: int(entry.MaxOutputTokens), Params: json.RawMessage(entry.Params)},
+		MaxSteps:     cmp.Or(int(entry.MaxSteps), defaultMaxSteps),
+		TurnTimeout:  cmp.Or(time.Duration(entry.TurnTimeout), defaultTurnTimeout),
+	}
+	if err := provider.CheckParams(agent.Model.Params); err != nil {
+		return at.get("params").errorf("%v", err)
+	}
+	if entry.Model != "" {
+		if err := l.setModel(&agent, entry.Model, at.get("model")); err != nil {
+			return err
+		}
+	}
+	agent.ContextTokens = cmp.Or(int(entry.ContextTokens), agent.Provider.ContextTokens)
+	l.Agents = append(l.Agents, agent)
+	return nil
+}
+
+func (l *loader) setModel(agent *Agent, written string, at node) error {
+	providerName, model, ok := splitModel(written)
+	if !ok {
+		return at.errorf(`a model is named with its provider; write "provider/model", such as "ollama/qwen3"`)
+	}
+	p, known := l.provider(providerName)
+	if !known {
+		if p, known = preset(providerName); !known {
+			return at.errorf(`unknown provider %q; define it under "providers", or %s`, providerName, didYouMean(providerName, l.providerNames()))
+		}
+		l.Providers = append(l.Providers, p)
+	}
+	agent.Provider, agent.Model.Name = p, model
+	return nil
+}
+
+// splitModel cuts at the first slash: a model's own name may hold more.
+func splitModel(written string) (providerName, model string, ok bool) {
+	providerName, model, _ = strings.Cut(written, "/")
+	providerName, model = strings.TrimSpace(providerName), strings.TrimSpace(model)
+	return providerName, model, providerName != "" && model != ""
+}

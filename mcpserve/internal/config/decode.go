@@ -1,0 +1,215 @@
+package config
+
+import (
+	"encoding/json"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tailscale/hujson"
+
+	"openprogram.internal/mcpserve/internal/suggest"
+)
+
+// A decodable has a spelling of its own in the file.
+type decodable interface {
+	decodeFrom(node) error
+}
+
+// decode fills what target points to. A struct's keys are its fields' `key`
+// tags, matched exactly, and no type is coerced. Errors never quote a value.
+func (n node) decode(target any) error {
+	if custom, ok := target.(decodable); ok {
+		return custom.decodeFrom(n)
+	}
+	v := reflect.ValueOf(target).Elem()
+	switch v.Kind() {
+	case reflect.String:
+		if err := n.expect('"'); err != nil {
+			return err
+		}
+		v.SetString(unquote(n.value))
+		return nil
+	case reflect.Slice:
+		return n.decodeList(v)
+	case reflect.Map:
+		return n.decodeMap(v)
+	default:
+		return n.decodeStruct(v)
+	}
+}
+
+func (n node) decodeList(list reflect.Value) error {
+	if err := n.expect('['); err != nil {
+		return err
+	}
+	length := len(n.value.Value.(*hujson.Array).Elements)
+	list.Set(reflect.MakeSlice(list.Type(), length, length))
+	for i, element := range n.elements() {
+		if err := element.decode(list.Index(i).Addr().Interface()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n node) decodeMap(m reflect.Value) error {
+	if err := n.expect('{'); err != nil {
+		return err
+	}
+	m.Set(reflect.MakeMap(m.Type()))
+	for key, member := range n.members() {
+		value := reflect.New(m.Type().Elem())
+		if err := member.decode(value.Interface()); err != nil {
+			return err
+		}
+		m.SetMapIndex(reflect.ValueOf(key), value.Elem())
+	}
+	return nil
+}
+
+func (n node) decodeStruct(s reflect.Value) error {
+	if err := n.expect('{'); err != nil {
+		return err
+	}
+	keys := keysOf(s.Type())
+	for key, member := range n.members() {
+		i := slices.Index(keys, key)
+		if i < 0 {
+			return member.errorf("unknown key; %s", mendKey(key, s.Type()))
+		}
+		if err := member.decode(s.Field(i).Addr().Interface()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func keysOf(t reflect.Type) []string {
+	keys := make([]string, t.NumField())
+	for i := range keys {
+		keys[i] = t.Field(i).Tag.Get("key")
+	}
+	return keys
+}
+
+// mendKey also recognises a key that was written one level too high.
+func mendKey(key string, t reflect.Type) string {
+	if _, misspelt := suggest.Closest(key, keysOf(t)); !misspelt {
+		for field := range t.Fields() {
+			section, place := field.Type, strconv.Quote(field.Tag.Get("key"))
+			if section.Kind() == reflect.Map {
+				section, place = section.Elem(), "an entry of "+place
+			}
+			if section.Kind() == reflect.Struct && slices.Contains(keysOf(section), key) {
+				return "move it inside " + place
+			}
+		}
+	}
+	return didYouMean(key, keysOf(t))
+}
+
+func (n node) expect(want hujson.Kind) error {
+	got := n.value.Value.Kind()
+	if got == want {
+		return nil
+	}
+	found, _ := describe(got)
+	wanted, mend := describe(want)
+	if got == 'n' {
+		mend = "leave it out, or " + mend
+	}
+	return n.errorf("found %s where %s belongs; %s", found, wanted, mend)
+}
+
+func describe(kind hujson.Kind) (noun, howToWrite string) {
+	switch kind {
+	case '"':
+		return "a string", "write one value in double quotes"
+	case '0':
+		return "a number", "write digits, without quotes"
+	case '[':
+		return "a list", "write it in square brackets: [ … ]"
+	case '{':
+		return "an object", `write it as { "key": … }`
+	case 'n':
+		return "null", ""
+	}
+	return "true or false", ""
+}
+
+func (n node) wholeNumber(least, most int) (int, error) {
+	if err := n.expect('0'); err != nil {
+		return 0, err
+	}
+	f, err := strconv.ParseFloat(string(n.value.Value.(hujson.Literal)), 64)
+	if err != nil || f != math.Trunc(f) || f < float64(least) || f > float64(most) {
+		return 0, n.errorf("this number is out of range; use a whole number from %d to %d", least, most)
+	}
+	return int(f), nil
+}
+
+// A count is positive, so zero means that the file gives none.
+type count int
+
+func (c *count) decodeFrom(n node) error {
+	i, err := n.wholeNumber(1, math.MaxInt32)
+	*c = count(i)
+	return err
+}
+
+// days is a count that also fits a [time.Duration].
+type days int
+
+func (d *days) decodeFrom(n node) error {
+	i, err := n.wholeNumber(1, 36500)
+	*d = days(i)
+	return err
+}
+
+type exitCodes []int
+
+func (c *exitCodes) decodeFrom(n node) error {
+	if err := n.expect('['); err != nil {
+		return err
+	}
+	for _, element := range n.elements() {
+		code, err := element.wholeNumber(0, 255)
+		if err != nil {
+			return err
+		}
+		*c = append(*c, code)
+	}
+	if len(*c) == 0 {
+		return n.errorf("with no exit code the command could never succeed; list one, such as 0")
+	}
+	return nil
+}
+
+// A duration is positive, so zero means that the file gives none.
+type duration time.Duration
+
+func (d *duration) decodeFrom(n node) error {
+	if n.value.Value.Kind() == '"' {
+		if parsed, err := time.ParseDuration(unquote(n.value)); err == nil && parsed > 0 {
+			*d = duration(parsed)
+			return nil
+		}
+	}
+	return n.errorf(`this is not a positive duration; write a number and a unit in quotes, such as "90s", "10m" or "1h30m"`)
+}
+
+// A rawObject is an object whose keys are someone else's, as standard JSON.
+type rawObject json.RawMessage
+
+func (r *rawObject) decodeFrom(n node) error {
+	if err := n.expect('{'); err != nil {
+		return err
+	}
+	standard := n.value.Clone()
+	standard.Minimize()
+	*r = standard.Pack()
+	return nil
+}

@@ -1,0 +1,165 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/runtime/tools/command"
+	"openprogram.internal/runtime/tools/upstream"
+)
+
+const (
+	defaultToolTimeout = 60 * time.Second
+	noArguments        = `{"type":"object","properties":{},"additionalProperties":false}`
+)
+
+type commandEntry struct {
+	Description string            `key:"description"`
+	Argv        []string          `key:"argv"`
+	InputSchema rawObject         `key:"input_schema"`
+	Capability  capability        `key:"capability"`
+	Dir         string            `key:"dir"`
+	Env         map[string]string `key:"env"`
+	Timeout     duration          `key:"timeout"`
+	OKExitCodes exitCodes         `key:"ok_exit_codes"`
+	PathArgs    []string          `key:"path_args"`
+}
+
+type upstreamEntry struct {
+	Command      string                `key:"command"`
+	Args         []string              `key:"args"`
+	Env          map[string]string     `key:"env"`
+	Timeout      duration              `key:"timeout"`
+	Capabilities map[string]capability `key:"capabilities"`
+	PathArgs     pathArgs              `key:"path_args"`
+}
+
+type capability authority.Capability
+
+func (c *capability) decodeFrom(n node) error {
+	var label authority.Capability
+	if err := n.decode(&label); err != nil {
+		return err
+	}
+	if !authority.Owner.Holds(label) {
+		return n.errorf("unknown capability; %s", didYouMean(label, authority.Owner.Capabilities()))
+	}
+	*c = capability(label)
+	return nil
+}
+
+// pathArgs is a list for all of an upstream's tools, or one for each.
+type pathArgs struct {
+	all    []string
+	byTool map[string][]string
+}
+
+func (p *pathArgs) decodeFrom(n node) error {
+	if n.value.Value.Kind() == '{' {
+		return n.decode(&p.byTool)
+	}
+	return n.decode(&p.all)
+}
+
+func (l *loader) addCommand(name string, at node) (err error) {
+	entry := l.doc.Commands[name]
+	if err := l.checkExternal(name, entry.Env, at); err != nil {
+		return err
+	}
+	spec := command.Spec{
+		Name:        name,
+		Description: entry.Description,
+		Schema:      tool.NewSchema(cmp.Or(string(entry.InputSchema), noArguments)),
+		Capability:  cmp.Or(authority.Capability(entry.Capability), authority.ProcessExec),
+		Env:         entry.Env,
+		Timeout:     cmp.Or(time.Duration(entry.Timeout), defaultToolTimeout),
+		OKExitCodes: entry.OKExitCodes,
+		PathArgs:    entry.PathArgs,
+	}
+	if spec.OKExitCodes == nil {
+		spec.OKExitCodes = []int{0}
+	}
+	argv := at.get("argv")
+	if len(entry.Argv) == 0 {
+		return argv.errorf(`there is nothing to run; list the program and its arguments, as in "argv": ["git", "status"]`)
+	}
+	if spec.Argv, err = l.arguments(entry.Argv, argv); err != nil {
+		return err
+	}
+	if spec.Argv[0], err = l.program(entry.Argv[0], argv); err != nil {
+		return err
+	}
+	if dir := at.get("dir"); dir.present() {
+		if spec.Dir, err = l.path(entry.Dir, dir); err != nil {
+			return err
+		}
+	}
+	if err := spec.Schema.Err(); err != nil {
+		return at.get("input_schema").errorf(`%v; write a JSON Schema such as {"type": "object", "properties": {"rev": {"type": "string"}}}`, err)
+	}
+	// A misspelt name here would leave the real path argument unchecked.
+	for i, arg := range at.get("path_args").elements() {
+		if !spec.Schema.Declares(entry.PathArgs[i]) {
+			return arg.errorf(`%q is not an argument of this command; name one of the "properties" of its "input_schema"`, entry.PathArgs[i])
+		}
+	}
+	if err := spec.Validate(); err != nil {
+		return argv.errorf("%v", err)
+	}
+	l.Commands = append(l.Commands, spec)
+	return nil
+}
+
+func (l *loader) addUpstream(name string, at node) (err error) {
+	entry := l.doc.Upstreams[name]
+	if err := l.checkExternal(name, entry.Env, at); err != nil {
+		return err
+	}
+	spec := upstream.Spec{
+		Name:         name,
+		Env:          entry.Env,
+		Timeout:      cmp.Or(time.Duration(entry.Timeout), defaultToolTimeout),
+		Capabilities: map[string]authority.Capability{},
+		PathArgs:     entry.PathArgs.all,
+		ToolPathArgs: entry.PathArgs.byTool,
+	}
+	if spec.Command, err = l.program(entry.Command, at.get("command")); err != nil {
+		return err
+	}
+	if spec.Args, err = l.arguments(entry.Args, at.get("args")); err != nil {
+		return err
+	}
+	for bareName, label := range entry.Capabilities {
+		spec.Capabilities[bareName] = authority.Capability(label)
+	}
+	for _, byTool := range []node{at.get("capabilities"), at.get("path_args")} {
+		for key, member := range byTool.members() {
+			if bareName, prefixed := strings.CutPrefix(key, name+tool.Separator); prefixed {
+				l.warnf(member, "tools are named here without their upstream; did you mean %q?", bareName)
+			}
+		}
+	}
+	l.Upstreams = append(l.Upstreams, spec)
+	return nil
+}
+
+// checkExternal checks what commands and upstreams have in common.
+func (l *loader) checkExternal(name string, env map[string]string, at node) error {
+	if err := checkToolName(name, at); err != nil {
+		return err
+	}
+	if slices.Contains(l.opts.Builtins, name) {
+		return at.errorf("a built-in tool has this name; choose another")
+	}
+	for variable, member := range at.get("env").members() {
+		if variable == "" || strings.ContainsAny(variable, "=\x00") || strings.Contains(env[variable], "\x00") {
+			return member.errorf(`this cannot be put in an environment; write each variable as "NAME": "value"`)
+		}
+		l.warnOfVariable(env[variable], member)
+	}
+	return nil
+}

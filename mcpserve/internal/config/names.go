@@ -1,0 +1,66 @@
+package config
+
+import (
+	"strings"
+	"unicode"
+
+	"openprogram.internal/runtime/tool"
+)
+
+// Model APIs take no longer tool name.
+const maxNameLength = 64
+
+// madeOf reports whether s is ASCII letters, digits and the given punctuation.
+func madeOf(s, punctuation string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
+		return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(punctuation, r))
+	})
+}
+
+// checkName checks the name of a provider or an agent.
+func checkName(name string, at node) error {
+	if !madeOf(name, "_-.") || len(name) > maxNameLength {
+		return at.errorf(`this is not a valid name; use 1 to %d letters, digits, "_", "-" and "."`, maxNameLength)
+	}
+	return nil
+}
+
+// checkToolName checks the name of a command or an upstream.
+func checkToolName(name string, at node) error {
+	if !madeOf(name, "_-") || len(name) > maxNameLength {
+		return at.errorf(`this is not a valid tool name; use 1 to %d letters, digits, "_" and "-"`, maxNameLength)
+	}
+	if strings.Contains(name, tool.Separator) || strings.HasSuffix(name, "_") {
+		return at.errorf(`%q joins an upstream to its tools; choose a name that neither holds it nor ends in "_"`, tool.Separator)
+	}
+	return nil
+}
+
+// notInShareName keeps out what a path or a rule's glob would read otherwise.
+func notInShareName(r rune) bool {
+	return unicode.IsControl(r) || strings.ContainsRune(`/\*?[]{}`, r)
+}
+
+func isShareName(name string) bool {
+	return strings.Trim(name, ".") != "" && name[0] != '~' && name == strings.TrimSpace(name) &&
+		!strings.ContainsFunc(name, notInShareName)
+}
+
+func isVariableName(name string) bool {
+	return madeOf(name, "_") && !unicode.IsDigit(rune(name[0]))
+}
+
+// looksLikeKey spots a key pasted where a name belongs, which later messages
+// would repeat: a long unbroken run of letters and digits, not all capitals.
+func looksLikeKey(s string) bool {
+	const shortestKey = 20
+	return len(s) >= shortestKey && madeOf(s, "_-") && strings.ContainsFunc(s, unicode.IsDigit) &&
+		strings.ContainsFunc(s, unicode.IsLower) && (strings.HasPrefix(s, "sk-") || longestWord(s) >= 16)
+}
+
+func longestWord(s string) (length int) {
+	for word := range strings.FieldsFuncSeq(s, unicode.IsPunct) {
+		length = max(length, len(word))
+	}
+	return length
+}

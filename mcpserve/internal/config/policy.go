@@ -1,0 +1,120 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/mcpserve/internal/suggest"
+	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/runtime/tools/shared"
+)
+
+func (l *loader) expose(list node) {
+	seen := map[string]bool{}
+	for i, at := range list.elements() {
+		name := l.doc.MCPServer.ExposedTools[i]
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		l.ExposedTools = append(l.ExposedTools, name)
+		if !l.isTool(name) && len(l.Warnings) < maxWarnings {
+			l.warnf(at, "there is no tool %q to expose; %s", name, l.mendTool(name))
+		}
+	}
+}
+
+// addRules reads one of the lists "deny", "ask" and "allow".
+func (l *loader) addRules(kind string, list node) error {
+	rules, sameName := &l.Allow, func(a, b string) bool { return a == b }
+	switch kind {
+	case "deny":
+		rules, sameName = &l.Deny, strings.EqualFold
+	case "ask":
+		rules, sameName = &l.Ask, strings.EqualFold
+	}
+	for _, at := range list.elements() {
+		rule, err := authority.ParseRule(unquote(at.value), func(prefix string) (string, error) { return l.anchor(prefix, sameName) })
+		if err != nil {
+			return at.errorf("%v", err)
+		}
+		if !l.isTool(rule.Tool()) {
+			return at.errorf("this rule is for an unknown tool, %q; %s", rule.Tool(), l.mendTool(rule.Tool()))
+		}
+		*rules = append(*rules, rule)
+	}
+	return nil
+}
+
+// anchor is an [authority.Anchor]. It refuses a start that it does not know,
+// since a deny rule that matched nothing would leave the files open.
+func (l *loader) anchor(prefix string, sameName func(a, b string) bool) (string, error) {
+	path, err := expandHome(prefix, l.opts.Home)
+	if err != nil {
+		return "", err
+	}
+	if !filepath.IsAbs(path) {
+		name, rest, _ := strings.Cut(path, "/")
+		i := slices.IndexFunc(l.Shares, func(s shared.Share) bool { return s.Name == name })
+		if i < 0 {
+			i = slices.IndexFunc(l.Shares, func(s shared.Share) bool { return sameName(s.Name, name) })
+		}
+		if i < 0 {
+			return "", fmt.Errorf("the glob starts with %q, which is not a share; %s", name, l.mendShare(name))
+		}
+		path = filepath.Join(l.Shares[i].Dir, rest)
+	}
+	resolved, err := gate.RealPath(filepath.Clean(path))
+	if err != nil {
+		return "", fmt.Errorf("cannot resolve the start of the glob: %w; mend the path", err)
+	}
+	return resolved, nil
+}
+
+func (l *loader) mendShare(name string) string {
+	if closest, ok := suggest.Closest(name, slices.Sorted(maps.Keys(l.doc.Shared))); ok {
+		return fmt.Sprintf("did you mean %q?", closest)
+	}
+	return "start with a share's name, ~/ or /, or with **/ to match in any directory"
+}
+
+// isTool takes an upstream's tools on trust: only a running one can list them.
+func (l *loader) isTool(name string) bool {
+	if prefix, bareName, ok := strings.Cut(name, tool.Separator); ok {
+		_, configured := l.doc.Upstreams[prefix]
+		return configured && madeOf(bareName, "_-.")
+	}
+	_, isCommand := l.doc.Commands[name]
+	return isCommand || slices.Contains(l.opts.Builtins, name)
+}
+
+func (l *loader) mendTool(name string) string {
+	if strings.Contains(name, "*") {
+		return "there are no wildcards, so name each tool"
+	}
+	known := slices.Clone(l.opts.Builtins)
+	for _, spec := range l.Commands {
+		known = append(known, spec.Name)
+	}
+	prefix, bareName, prefixed := strings.Cut(name, tool.Separator)
+	for _, spec := range l.Upstreams {
+		for _, labelled := range slices.Sorted(maps.Keys(spec.Capabilities)) {
+			if labelled == name {
+				return fmt.Sprintf("did you mean %q?", spec.Name+tool.Separator+name)
+			}
+			known = append(known, spec.Name+tool.Separator+labelled)
+		}
+	}
+	if closest, ok := suggest.Closest(prefix, slices.Sorted(maps.Keys(l.doc.Upstreams))); ok && prefixed && closest != prefix {
+		return fmt.Sprintf("did you mean %q?", closest+tool.Separator+bareName)
+	}
+	if closest, ok := suggest.Closest(name, known); ok {
+		return fmt.Sprintf("did you mean %q?", closest)
+	}
+	return "name a built-in tool, a command, or an upstream's tool as UPSTREAM__TOOL"
+}

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"openprogram.internal/runtime/provider"
+)
+
+// A Provider is a server of models. It has at most one source for its key.
+type Provider struct {
+	Name    string
+	API     provider.API
+	BaseURL string
+	Headers map[string]string
+
+	KeyEnv, KeyFile string
+	inlineKey       string
+
+	// ContextTokens is the preset's default for an agent, or zero.
+	ContextTokens int
+}
+
+type providerEntry struct {
+	API        provider.API      `key:"api"`
+	BaseURL    string            `key:"base_url"`
+	APIKeyEnv  string            `key:"api_key_env"`
+	APIKeyFile string            `key:"api_key_file"`
+	APIKey     string            `key:"api_key"`
+	Headers    map[string]string `key:"headers"`
+}
+
+func preset(name string) (Provider, bool) {
+	for _, p := range provider.Presets() {
+		if p.Name == name {
+			return Provider{Name: name, API: p.API, BaseURL: p.BaseURL, KeyEnv: p.KeyEnv, ContextTokens: p.ContextTokens}, true
+		}
+	}
+	return Provider{Name: name}, false
+}
+
+func (c *Config) provider(name string) (Provider, bool) {
+	if i := slices.IndexFunc(c.Providers, func(p Provider) bool { return p.Name == name }); i >= 0 {
+		return c.Providers[i], true
+	}
+	return Provider{}, false
+}
+
+// providerNames lists what a model's name may start with.
+func (c *Config) providerNames() (names []string) {
+	for _, p := range c.Providers {
+		names = append(names, p.Name)
+	}
+	for _, p := range provider.Presets() {
+		if !slices.Contains(names, p.Name) {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
+
+func (l *loader) addProvider(name string, at node) error {
+	if err := checkName(name, at); err != nil {
+		return err
+	}
+	entry := l.doc.Providers[name]
+	p, _ := preset(name)
+	baseURL := strings.TrimSpace(entry.BaseURL)
+	if baseURL != "" && !sameEndpoint(baseURL, p.BaseURL) {
+		p.KeyEnv = "" // a vendor's key goes elsewhere only when the owner says so
+	}
+	p.API, p.BaseURL, p.Headers = cmp.Or(entry.API, p.API), cmp.Or(baseURL, p.BaseURL), entry.Headers
+
+	switch {
+	case p.API == "":
+		return at.errorf(`"api" is missing; add "api": "openai" for an OpenAI-compatible server, or "openai-responses" or "anthropic"`)
+	case !slices.Contains(provider.APIs(), p.API):
+		return at.get("api").errorf("unknown api; %s", didYouMean(p.API, provider.APIs()))
+	case p.BaseURL == "", baseURL == "" && at.get("base_url").present():
+		return at.get("base_url").errorf(`the server's address is missing; write it as "base_url": "http://127.0.0.1:8080/v1"`)
+	}
+	if problem := baseURLProblem(p.BaseURL); problem != "" {
+		return at.get("base_url").errorf("%s", problem)
+	}
+	if err := l.checkHeaders(entry.Headers, at.get("headers")); err != nil {
+		return err
+	}
+	if err := l.setKeySource(&p, entry, at); err != nil {
+		return err
+	}
+	l.Providers = append(l.Providers, p)
+	return nil
+}
+
+// sameEndpoint sees through the spellings of one base URL.
+func sameEndpoint(a, b string) bool {
+	trim := func(url string) string { return strings.TrimSuffix(strings.TrimRight(url, "/"), "/v1") }
+	return trim(a) == trim(b)
+}
+
+// baseURLProblem never quotes the address, which may hold a credential.
+func baseURLProblem(address string) string {
+	u, err := url.Parse(address)
+	switch {
+	case err != nil, u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
+		return "this is not a web address; start it with http:// or https://, as in http://127.0.0.1:8080/v1"
+	case u.User != nil:
+		return `the address holds a user name or password; send it in "headers", as Authorization`
+	}
+	return ""
+}
+
+func (l *loader) checkHeaders(headers map[string]string, object node) error {
+	seen := map[string]bool{}
+	for name, at := range object.members() {
+		switch {
+		case !madeOf(name, "!#$%&'*+-.^_`|~"):
+			return at.errorf(`this is not a header's name; write each header as "Name": "value"`)
+		case seen[strings.ToLower(name)]:
+			return at.errorf("this header is repeated in another letter case; remove one")
+		case strings.ContainsFunc(headers[name], unicode.IsControl):
+			return at.errorf("the value holds a line break or another control character; remove it")
+		}
+		seen[strings.ToLower(name)] = true
+		l.warnOfVariable(headers[name], at)
+	}
+	return nil
+}
+
+func (l *loader) warnOfVariable(value string, at node) {
+	if isUnexpanded(value) {
+		l.warnf(at, "variables are not expanded in this file, so ${…} is passed on as it is; write the value itself")
+	}
+}

@@ -1,0 +1,49 @@
+package config
+
+// starter is the config that [Init] begins with. Its comments stand above
+// their sections, so that they stay put when entries are added.
+const starter = `// Settings for mcp-serve, read once, at start. Comments and trailing commas are fine.
+// After a change, "mcp-serve doctor" checks it and "mcp-serve tools" shows its effect.
+{
+  "mcp_server": {
+    // The only tools that callers and agents can reach.
+    "exposed_tools": [
+      "memory_add", "memory_search", "memory_get",
+      "session_search", "session_read", "session_new", "agents_list", "consult",
+      "shared_list", "shared_read", "shared_grep",
+    ],
+  },
+
+  // Predefined: openai, anthropic, gemini, openrouter, deepseek, ollama, lmstudio, llamacpp.
+  // Add your own, or change a predefined one:
+  //   "local": { "api": "openai", "base_url": "http://127.0.0.1:8080/v1" },
+  //   "anthropic": { "api_key_file": "~/.mcp-serve/anthropic.key" },
+  "providers": {},
+
+  // "main" answers new sessions. Its "model" is "provider/model", such as "ollama/qwen3".
+  // More agents make a panel for "consult":
+  //   "critic": { "model": "ollama/qwen3", "system_prompt": "Find the weakest point." },
+  "agents": {
+    "main": {},
+  },
+
+  // Folders that callers and agents may read, by name:
+  //   "app": "~/src/app",
+  "shared": {},
+
+  // Programs as tools. Each must also be in "exposed_tools" and "allow".
+  //   "git_status": {
+  //     "description": "Changed files.",
+  //     "argv": ["git", "-C", "~/src/app", "status", "--short"],
+  //     "capability": "memory.read",
+  //   },
+  "commands": {},
+
+  // Other MCP servers. Their tools are named like "docs__search", and need the same.
+  //   "docs": { "command": "docs-mcp", "capabilities": { "search": "memory.read" } },
+  "upstreams": {},
+
+  // A rule is "tool" or "tool(glob)", such as "shared_read(app/private/**)".
+  "permission_rules": { "deny": [], "ask": [], "allow": [] },
+}
+`
