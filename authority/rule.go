@@ -38,6 +38,10 @@ func ParseRule(text string, anchor Anchor) (Rule, error) {
 		return Rule{}, errors.New(`a glob goes between "(" and ")" at the end of the rule, as in "shared_read(wiki/private/**)"`)
 	}
 	prefix, pattern := splitGlob(path.Clean(glob))
+	if prefix == "" && pattern[0] == '{' && strings.Contains(pattern, "/") {
+		// Nothing in braces is anchored, so a deny rule would quietly miss.
+		return Rule{}, fmt.Errorf(`the glob %q starts with a choice of directories: write a rule for each, or put "**/" first to match them anywhere`, glob)
+	}
 	dir := "/**"
 	if prefix != "" {
 		abs, err := anchor(prefix)
