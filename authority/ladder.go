@@ -104,7 +104,7 @@ func (p *Policy) BestCase(tool string) (best *Policy, conditions []string) {
 	best.Ask, _ = withoutGlobs("ask", p.Ask)
 	allow, hadGlob := withoutGlobs("allow", p.Allow)
 	if best.Allow = allow; hadGlob {
-		best.Allow = append(allow, Rule{text: tool, tool: tool})
+		best.Allow = append(best.Allow, Rule{text: tool, tool: tool})
 	}
 	return best, conditions
 }

@@ -11,8 +11,8 @@ func external(bareName string, paths ...string) Call {
 	return Call{Tool: "up__" + bareName, BareName: bareName, Capability: Reply, External: true, Paths: at(paths...)}
 }
 
-func builtin(name string, paths ...string) Call {
-	return Call{Tool: name, BareName: name, Capability: MemoryRead, Paths: at(paths...)}
+func builtin(name string) Call {
+	return Call{Tool: name, BareName: name, Capability: MemoryRead}
 }
 
 // The call starts out failing every step, and each mend uncovers the next.
