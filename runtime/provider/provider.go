@@ -7,6 +7,11 @@ import (
 	"fmt"
 
 	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/internal/anthropic"
+	"openprogram.internal/runtime/provider/internal/chat"
+	"openprogram.internal/runtime/provider/internal/exchange"
+	"openprogram.internal/runtime/provider/internal/responses"
+	"openprogram.internal/runtime/provider/internal/wire"
 	"openprogram.internal/runtime/redact"
 )
 
@@ -49,7 +54,44 @@ type Model struct {
 // New returns a client for one model. It does no I/O: whatever is wrong with
 // the settings is reported by each request.
 func New(config Config, m Model, secrets redact.Secrets) model.Client {
-	return misconfigured{fmt.Errorf("provider %s: unknown api %q", config.Name, config.API)}
+	client, err := newClient(config, m, secrets)
+	if err != nil {
+		return misconfigured{fmt.Errorf("provider %s: %w", config.Name, err)}
+	}
+	return client
+}
+
+func newClient(config Config, m Model, secrets redact.Secrets) (*exchange.Client, error) {
+	var api wire.API
+	switch config.API {
+	case OpenAI:
+		api = chat.API{}
+	case OpenAIResponses:
+		api = responses.API{}
+	case Anthropic:
+		api = anthropic.API{}
+	default:
+		return nil, fmt.Errorf("api is %q, and must be one of %q", config.API, APIs())
+	}
+	params, err := parseParams(m.Params)
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := exchange.NewEndpoint(api, config.BaseURL, config.Key, config.Headers)
+	if err != nil {
+		return nil, err
+	}
+	return &exchange.Client{
+		API: api,
+		Settings: wire.Settings{
+			Origin:          wire.Origin{Provider: config.Name, API: string(config.API), Model: m.Name},
+			MaxOutputTokens: m.MaxOutputTokens,
+			Params:          params,
+		},
+		Endpoint:  endpoint,
+		Transport: exchange.NewTransport(),
+		Secrets:   secrets,
+	}, nil
 }
 
 type misconfigured struct{ cause error }

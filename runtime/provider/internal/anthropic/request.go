@@ -1,0 +1,188 @@
+// Package anthropic speaks Anthropic's Messages API.
+package anthropic
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/internal/wire"
+)
+
+// The API has no default for max_tokens. Thinking counts towards it.
+const (
+	defaultMaxTokens = 16384
+	smallMaxTokens   = 4096
+)
+
+// API is a [wire.API].
+type API struct{}
+
+type body struct {
+	Model    string    `json:"model"`
+	Stream   bool      `json:"stream"`
+	Tools    []tool    `json:"tools,omitempty"`
+	System   []*block  `json:"system,omitempty"`
+	Messages []message `json:"messages"`
+}
+
+type tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	InputSchema json.RawMessage `json:"input_schema"`
+	Cache       *cacheControl   `json:"cache_control,omitempty"`
+}
+
+type message struct {
+	Role    model.Role `json:"role"`
+	Content []any      `json:"content"` // each a *block, or thinking as it came
+}
+
+type block struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text,omitempty"`
+	ID        string          `json:"id,omitempty"`
+	Name      string          `json:"name,omitempty"`
+	Input     json.RawMessage `json:"input,omitempty"`
+	ToolUseID string          `json:"tool_use_id,omitempty"`
+	Content   any             `json:"content,omitempty"` // a *string or []*block
+	IsError   bool            `json:"is_error,omitempty"`
+	Source    *imageSource    `json:"source,omitempty"`
+	Cache     *cacheControl   `json:"cache_control,omitempty"`
+}
+
+type imageSource struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+type cacheControl struct {
+	Type string `json:"type"`
+}
+
+// Route implements [wire.API].
+func (API) Route() wire.Route { return wire.Route{Path: "/messages"} }
+
+// SetHeaders implements [wire.API].
+func (API) SetHeaders(header http.Header, key string) {
+	header.Set("Anthropic-Version", "2023-06-01")
+	if key != "" {
+		header.Set("X-Api-Key", key)
+	}
+}
+
+// Body implements [wire.API].
+func (API) Body(req *wire.Request) any {
+	setOptions(req)
+	b := &body{Model: req.Model, Stream: true, Messages: make([]message, 0, req.Size())}
+	for _, t := range req.Tools {
+		b.Tools = append(b.Tools, tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema})
+	}
+	if req.System != "" {
+		b.System = []*block{textBlock(req.System)}
+	}
+	var beforePrompt *block
+	var parts []wire.Part
+	for _, m := range req.Messages {
+		if m.Role == model.User {
+			beforePrompt = b.lastBlock()
+			b.add(model.User, textBlock(m.Text))
+			for _, image := range m.Images {
+				b.add(model.User, imageBlock(image))
+			}
+			continue
+		}
+		parts = m.AppendParts(parts[:0])
+		for _, part := range parts {
+			b.add(model.Assistant, assistantBlock(part))
+		}
+		for i := range m.Calls {
+			b.add(model.User, resultBlock(&m.Calls[i]))
+		}
+	}
+	if !req.Quirks.Has(wire.NoCacheControl) {
+		b.setBreakpoints(beforePrompt)
+	}
+	return b
+}
+
+func setOptions(req *wire.Request) {
+	if req.Quirks.Has(wire.NoThinking) {
+		delete(req.Options, "thinking")
+	}
+	var thinking struct {
+		Budget int `json:"budget_tokens"`
+	}
+	_ = json.Unmarshal(req.Options["thinking"], &thinking) // without one, there is no budget
+	switch {
+	case req.MaxOutputTokens > 0:
+		req.Options.Default("max_tokens", req.MaxOutputTokens)
+	case req.Quirks.Has(wire.SmallOutput):
+		req.Options.Default("max_tokens", thinking.Budget+smallMaxTokens)
+	default:
+		req.Options.Default("max_tokens", thinking.Budget+defaultMaxTokens)
+	}
+}
+
+// add keeps the roles alternating: a prompt joins the results before it.
+func (b *body) add(role model.Role, content any) {
+	if n := len(b.Messages); n == 0 || b.Messages[n-1].Role != role {
+		b.Messages = append(b.Messages, message{Role: role})
+	}
+	last := &b.Messages[len(b.Messages)-1]
+	last.Content = append(last.Content, content)
+}
+
+func (b *body) lastBlock() *block {
+	if len(b.Messages) == 0 {
+		return nil
+	}
+	content := b.Messages[len(b.Messages)-1].Content
+	last, _ := content[len(content)-1].(*block)
+	return last
+}
+
+// setBreakpoints marks three prefixes for the cache: what every session
+// shares, what the turn began with, and the whole request.
+func (b *body) setBreakpoints(beforePrompt *block) {
+	mark := &cacheControl{Type: "ephemeral"}
+	if len(b.System) > 0 {
+		b.System[0].Cache = mark
+	} else if len(b.Tools) > 0 {
+		b.Tools[len(b.Tools)-1].Cache = mark
+	}
+	for _, end := range []*block{beforePrompt, b.lastBlock()} {
+		if end != nil {
+			end.Cache = mark
+		}
+	}
+}
+
+func assistantBlock(part wire.Part) any {
+	switch {
+	case part.Reasoning != nil:
+		return part.Reasoning
+	case part.Call != nil:
+		return &block{Type: "tool_use", ID: part.Call.ID, Name: part.Call.Name, Input: part.Call.Arguments}
+	}
+	return textBlock(part.Text)
+}
+
+func resultBlock(call *model.Call) *block {
+	result := &block{Type: "tool_result", ToolUseID: call.ID, Content: &call.Result.Text, IsError: call.Result.Failed}
+	if len(call.Result.Images) > 0 {
+		content := []*block{textBlock(call.Result.Text)}
+		for _, image := range call.Result.Images {
+			content = append(content, imageBlock(image))
+		}
+		result.Content = content
+	}
+	return result
+}
+
+func textBlock(text string) *block { return &block{Type: "text", Text: text} }
+
+func imageBlock(image model.Image) *block {
+	return &block{Type: "image", Source: &imageSource{Type: "base64", MediaType: image.MediaType, Data: image.Data}}
+}

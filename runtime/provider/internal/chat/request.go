@@ -1,0 +1,150 @@
+// Package chat speaks OpenAI's chat completions, as its many imitators do.
+package chat
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/internal/wire"
+)
+
+// What Gemini takes in place of a signature, on a call that it did not make.
+const placeholderSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
+// API is a [wire.API].
+type API struct{}
+
+type body struct {
+	Model    string    `json:"model"`
+	Stream   bool      `json:"stream"`
+	Tools    []tool    `json:"tools,omitempty"`
+	Messages []message `json:"messages"`
+}
+
+type tool struct {
+	Type     string     `json:"type"`
+	Function definition `json:"function"`
+}
+
+type definition struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
+type message struct {
+	Role       string     `json:"role"`
+	Content    any        `json:"content"` // a *string, a []part or nil
+	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
+	ToolCallID string     `json:"tool_call_id,omitempty"`
+	*thoughts
+}
+
+type part struct {
+	Type     string   `json:"type"`
+	Text     string   `json:"text,omitempty"`
+	ImageURL imageURL `json:"image_url,omitzero"`
+}
+
+type imageURL struct {
+	URL string `json:"url"`
+}
+
+type toolCall struct {
+	ID           string          `json:"id"`
+	Type         string          `json:"type"`
+	Function     invocation      `json:"function"`
+	ExtraContent json.RawMessage `json:"extra_content,omitempty"`
+}
+
+type invocation struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+type streamOptions struct {
+	IncludeUsage bool `json:"include_usage"`
+}
+
+// Route implements [wire.API].
+func (API) Route() wire.Route { return wire.Route{Path: "/chat/completions", VersionInBase: true} }
+
+// SetHeaders implements [wire.API].
+func (API) SetHeaders(header http.Header, key string) { wire.SetBearer(header, key) }
+
+// Body implements [wire.API].
+func (API) Body(req *wire.Request) any {
+	setOptions(req)
+	req.MoveImagesApart()
+	b := body{Model: req.Model, Stream: true, Messages: make([]message, 0, req.Size()+1)}
+	for _, t := range req.Tools {
+		b.Tools = append(b.Tools, tool{Type: "function", Function: definition{t.Name, t.Description, t.Schema}})
+	}
+	if req.System != "" {
+		b.Messages = append(b.Messages, message{Role: "system", Content: &req.System})
+	}
+	for i := range req.Messages {
+		m := &req.Messages[i]
+		if m.Role == model.User {
+			b.Messages = append(b.Messages, userMessage(m))
+			continue
+		}
+		b.Messages = append(b.Messages, assistantMessage(m, req.Quirks))
+		for j := range m.Calls {
+			b.Messages = append(b.Messages, message{Role: "tool", ToolCallID: m.Calls[j].ID, Content: &m.Calls[j].Result.Text})
+		}
+	}
+	return b
+}
+
+func setOptions(req *wire.Request) {
+	const oldName, newName = "max_tokens", "max_completion_tokens"
+	if req.MaxOutputTokens > 0 && !wire.Present(req.Options[newName]) {
+		req.Options.Default(oldName, req.MaxOutputTokens)
+	}
+	if limit := req.Options[oldName]; limit != nil && req.Quirks.Has(wire.MaxCompletionTokens) {
+		req.Options.Default(newName, limit)
+		delete(req.Options, oldName)
+	}
+	if !req.Quirks.Has(wire.NoStreamOptions) {
+		req.Options.Default("stream_options", streamOptions{IncludeUsage: true})
+	}
+}
+
+func userMessage(m *wire.Message) message {
+	if len(m.Images) == 0 {
+		return message{Role: "user", Content: &m.Text}
+	}
+	parts := []part{{Type: "text", Text: m.Text}}
+	for _, image := range m.Images {
+		parts = append(parts, part{Type: "image_url", ImageURL: imageURL{wire.DataURL(image)}})
+	}
+	return message{Role: "user", Content: parts}
+}
+
+func assistantMessage(m *wire.Message, quirks wire.Quirks) message {
+	out := message{Role: "assistant"}
+	if !wire.Blank(m.Text) {
+		out.Content = &m.Text
+	}
+	var extras []json.RawMessage
+	if m.Replay != nil || quirks.Has(wire.EmptyReasoning) {
+		var r replay
+		_ = json.Unmarshal(m.Replay, &r) // one that is missing or unreadable is empty
+		if r.ReasoningContent == nil && quirks.Has(wire.EmptyReasoning) {
+			r.ReasoningContent = new("")
+		}
+		out.thoughts, extras = &r.thoughts, r.CallExtras
+	}
+	for i, call := range m.Calls {
+		c := toolCall{ID: call.ID, Type: "function", Function: invocation{call.Name, string(call.Arguments)}}
+		if len(extras) == len(m.Calls) && wire.Present(extras[i]) {
+			c.ExtraContent = extras[i]
+		} else if i == 0 && quirks.Has(wire.PlaceholderSignatures) {
+			c.ExtraContent = json.RawMessage(placeholderSignature)
+		}
+		out.ToolCalls = append(out.ToolCalls, c)
+	}
+	return out
+}

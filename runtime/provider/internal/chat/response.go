@@ -1,0 +1,138 @@
+package chat
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/internal/fault"
+	"openprogram.internal/runtime/provider/internal/sse"
+	"openprogram.internal/runtime/provider/internal/wire"
+)
+
+// A chunk is one event, or a whole response.
+type chunk struct {
+	Object  string          `json:"object"`
+	Error   json.RawMessage `json:"error"`
+	Choices []choice        `json:"choices"`
+	Usage   *usage          `json:"usage"`
+}
+
+type choice struct {
+	Delta        *delta          `json:"delta"`
+	Message      *delta          `json:"message"`
+	FinishReason string          `json:"finish_reason"`
+	Error        json.RawMessage `json:"error"`
+}
+
+type delta struct {
+	Content          wire.Text       `json:"content"`
+	Refusal          wire.Text       `json:"refusal"`
+	ToolCalls        []callDelta     `json:"tool_calls"`
+	ReasoningContent *wire.Text      `json:"reasoning_content"`
+	Reasoning        wire.Text       `json:"reasoning"`
+	ReasoningDetails []fields        `json:"reasoning_details"`
+	ExtraContent     json.RawMessage `json:"extra_content"`
+}
+
+type usage struct {
+	Prompt     int `json:"prompt_tokens"`
+	Completion int `json:"completion_tokens"`
+	CacheHits  int `json:"prompt_cache_hit_tokens"` // DeepSeek's
+	Details    struct {
+		Cached int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
+}
+
+type decoder struct {
+	draft     *wire.Draft
+	calls     []*openCall
+	reasoning reasoning
+}
+
+// NewDecoder implements [wire.API].
+func (API) NewDecoder(draft *wire.Draft) wire.Decoder { return &decoder{draft: draft} }
+
+func (d *decoder) Event(event sse.Event) error {
+	if string(event.Data) == sse.Done {
+		return d.draft.Close()
+	}
+	c, err := d.parse(event.Data)
+	switch {
+	case err != nil:
+		return err
+	case len(c.Choices) > 0:
+		return d.addChoice(c.Choices[0])
+	case c.Usage != nil && d.draft.Stage == wire.Finished:
+		return d.draft.Close()
+	}
+	return nil
+}
+
+func (d *decoder) Whole(body []byte) error {
+	c, err := d.parse(body)
+	if err != nil {
+		return err
+	}
+	if len(c.Choices) == 0 {
+		return fault.Garbage(body)
+	}
+	if err := d.addChoice(c.Choices[0]); err != nil {
+		return err
+	}
+	return d.draft.Close()
+}
+
+// parse also takes what a chunk says of the whole response.
+func (d *decoder) parse(data []byte) (c chunk, err error) {
+	if err := wire.Unmarshal(data, &c); err != nil {
+		return c, err
+	}
+	if wire.Present(c.Error) || c.Object == "error" {
+		return c, fault.FromBody(data)
+	}
+	if u := c.Usage; u != nil {
+		d.draft.Usage = model.Usage{Input: u.Prompt, Cached: cmp.Or(u.Details.Cached, u.CacheHits), Output: u.Completion}
+	}
+	return c, nil
+}
+
+func (d *decoder) addChoice(c choice) error {
+	if wire.Present(c.Error) {
+		return fault.FromBody(c.Error)
+	}
+	content, whole := c.Delta, false
+	// A message after deltas repeats them.
+	if content == nil && d.draft.Text.Len() == 0 && len(d.calls) == 0 {
+		content, whole = c.Message, true
+	}
+	if content != nil {
+		d.draft.Text.WriteString(string(content.Content + content.Refusal))
+		d.reasoning.add(content, whole)
+		for _, call := range content.ToolCalls {
+			if d.addCall(call, whole); len(d.calls) > wire.MaxParts {
+				return wire.TooManyParts()
+			}
+		}
+		if len(d.reasoning.details) > wire.MaxParts {
+			return wire.TooManyParts()
+		}
+	}
+	return d.finish(strings.ToLower(c.FinishReason))
+}
+
+func (d *decoder) finish(reason string) error {
+	switch {
+	case reason == "":
+		return nil
+	case fault.Mentions(reason, "content_filter", "refusal", "safety", "recitation", "prohibited"):
+		return fault.Withheld(reason)
+	case fault.Mentions(reason, "error", "abort", "insufficient_system_resource", "malformed_function_call"):
+		return fault.Transient("the model stopped early (%s)", reason)
+	case fault.Mentions(reason, "length", "max_tokens"):
+		d.draft.Truncated = true
+	}
+	d.draft.Stage = wire.Finished
+	return nil
+}

@@ -1,0 +1,108 @@
+// Package exchange carries a request to a model over HTTP and brings back the
+// reply, through retries and workarounds, for any [wire.API].
+package exchange
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"unicode"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/internal/fault"
+	"openprogram.internal/runtime/provider/internal/wire"
+	"openprogram.internal/runtime/redact"
+)
+
+const maxErrorText = 1000
+
+// A Client is a [model.Client]. Its fields must not change once it is in use.
+type Client struct {
+	API       wire.API
+	Settings  wire.Settings
+	Endpoint  *Endpoint
+	Transport http.RoundTripper
+	Secrets   redact.Secrets
+
+	learnt       atomic.Uint32 // the lasting wire.Quirks that have worked
+	usesFallback atomic.Bool   // the endpoint's second URL has worked
+}
+
+// A try is one way of putting a request.
+type try struct {
+	req      model.Request
+	quirks   wire.Quirks
+	body     []byte
+	fallback bool
+}
+
+// Complete implements [model.Client].
+func (c *Client) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	t := try{
+		req:      req,
+		quirks:   wire.Quirks(c.learnt.Load()) | wire.Expected(c.Settings.Origin.Model),
+		fallback: c.usesFallback.Load(),
+	}
+	var err error
+	if t.body, err = c.Settings.Encode(c.API, req, t.quirks); err != nil {
+		return model.Reply{}, c.report(fault.New(model.Rejected, "encoding the request: %v", err))
+	}
+	var retries retrier
+	var notFound *fault.Error // at the first URL
+	for {
+		reply, failure := c.attempt(ctx, t)
+		switch {
+		case failure == nil:
+			c.learnt.Or(uint32(t.quirks & wire.Lasting))
+			c.usesFallback.Store(t.fallback)
+			return reply, nil
+		case ctx.Err() != nil:
+			return reply, ctx.Err()
+		case isNotFound(failure) && !t.fallback && c.Endpoint.fallback != "":
+			t.fallback, notFound = true, failure
+		case failure.Fault == model.Rejected && c.workAround(&t, failure.Complaint):
+		case retries.wait(ctx, failure):
+		case ctx.Err() != nil:
+			return reply, ctx.Err()
+		case isNotFound(failure) && notFound != nil:
+			return reply, c.report(fault.New(model.Rejected, "%v; and with /v1 added, %v", notFound, failure))
+		default:
+			return reply, c.report(failure)
+		}
+	}
+}
+
+func isNotFound(failure *fault.Error) bool { return failure.Status == http.StatusNotFound }
+
+// workAround adds to t one quirk that may answer the complaint, if any does.
+func (c *Client) workAround(t *try, complaint string) bool {
+	for _, quirk := range wire.Workarounds(complaint) {
+		if t.quirks.Has(quirk) {
+			continue
+		}
+		body, err := c.Settings.Encode(c.API, t.req, t.quirks|quirk)
+		if err == nil && !bytes.Equal(body, t.body) {
+			t.quirks, t.body = t.quirks|quirk, body
+			return true
+		}
+	}
+	return false
+}
+
+// report makes a failure fit for a log: one short line, with no secret.
+func (c *Client) report(failure *fault.Error) error {
+	text := fmt.Sprintf("provider %s at %s: %s", c.Settings.Origin.Provider, c.Endpoint.shown, failure.Text)
+	// Hiding comes first, since half a key is not recognised.
+	text = c.Secrets.Hide(c.Endpoint.credentials.Hide(text))
+	if len(text) > maxErrorText {
+		text = text[:maxErrorText] + "…"
+	}
+	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, ""), isSpaceOrControl), " ")
+	return &model.Error{Fault: failure.Fault, Limit: failure.Limit, Requested: failure.Requested, Cause: errors.New(text)}
+}
+
+func isSpaceOrControl(r rune) bool { return r == ' ' || unicode.IsControl(r) }

@@ -1,0 +1,109 @@
+package exchange
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"openprogram.internal/runtime/provider/internal/wire"
+	"openprogram.internal/runtime/redact"
+)
+
+// An Endpoint is where requests go, and with which headers.
+type Endpoint struct {
+	url string
+	// fallback is url with /v1 added, where only asking can tell whether the
+	// owner left that out or the server has no such thing.
+	fallback    string
+	shown       string // url without what may be secret
+	header      http.Header
+	credentials redact.Secrets
+}
+
+// NewEndpoint checks the owner's settings. Its errors repeat none of them.
+func NewEndpoint(api wire.API, baseURL, key string, headers map[string]string) (*Endpoint, error) {
+	base, err := url.Parse(strings.TrimSpace(baseURL))
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("base_url must be an address that starts with http:// or https://")
+	}
+	e := &Endpoint{header: http.Header{"Content-Type": {"application/json"}, "User-Agent": {"mcp-serve"}}}
+	address, fallback := locate(base, api.Route())
+	e.url, e.shown = address.String(), address.Scheme+"://"+address.Host+address.Path
+	if fallback != nil {
+		e.fallback = fallback.String()
+	}
+
+	api.SetHeaders(e.header, key)
+	password, _ := base.User.Password()
+	credentials := []string{key, password}
+	for name, value := range headers {
+		e.header.Set(name, value)
+		// Any header may hold a key, perhaps after a word such as Bearer.
+		credentials = append(credentials, value[strings.LastIndexByte(value, ' ')+1:])
+	}
+	for _, values := range base.Query() {
+		credentials = append(credentials, values...)
+	}
+	e.credentials = redact.New(credentials...)
+	for name, values := range e.header {
+		if strings.ContainsFunc(values[0], unicode.IsControl) {
+			return nil, fmt.Errorf("the key or other value for the header %s has a line break or control character in it", name)
+		}
+	}
+	return e, nil
+}
+
+func locate(base *url.URL, route wire.Route) (address, fallback *url.URL) {
+	if base.Path == "" {
+		base.Path = "/"
+	}
+	switch path := strings.TrimRight(base.Path, "/"); {
+	case strings.HasSuffix(path, route.Path):
+		return base.JoinPath("."), nil
+	case strings.HasSuffix(path, "/v1"):
+		return base.JoinPath(route.Path), nil
+	case path == "" || !route.VersionInBase:
+		return base.JoinPath("v1", route.Path), nil
+	case slices.ContainsFunc(strings.Split(path, "/"), isVersion):
+		return base.JoinPath(route.Path), nil
+	}
+	return base.JoinPath(route.Path), base.JoinPath("v1", route.Path)
+}
+
+func isVersion(segment string) bool {
+	return len(segment) > 1 && segment[0] == 'v' && unicode.IsDigit(rune(segment[1]))
+}
+
+// NewTransport keeps a connection alive for each turn that can run at once.
+func NewTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     90 * time.Second,
+		// A connection that has died unnoticed would otherwise take every retry.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		// A compressor holds events back, and costs memory for each stream.
+		DisableCompression: true,
+	}
+}
+
+// checkRedirect follows only a redirect that keeps the request whole and the
+// key where the owner sent it.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	const maxRedirects = 5
+	last := via[len(via)-1]
+	downgraded := last.URL.Scheme == "https" && next.URL.Scheme != "https"
+	if next.URL.Host != last.URL.Host || downgraded || next.Method != last.Method || len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+// Package fault works out what a provider's error means, whatever its wording.
+package fault
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"openprogram.internal/runtime/model"
+)
+
+// An Error is one failed attempt. Its text may hold the key.
+type Error struct {
+	Fault model.Fault
+	// Transient is set when the same request may work later.
+	Transient bool
+	// Stalled is set when the server fell silent.
+	Stalled bool
+	// Status is zero unless the failure came as an HTTP status.
+	Status int
+	// RetryAfter is the wait that the provider asked for, if it did.
+	RetryAfter *time.Duration
+	// Limit and Requested are as in [model.Error].
+	Limit, Requested int
+	// Complaint is the provider's own words, in lower case.
+	Complaint string
+	Text      string
+}
+
+func (e *Error) Error() string { return e.Text }
+
+// New returns a failure that is not worth a retry.
+func New(fault model.Fault, format string, args ...any) *Error {
+	return &Error{Fault: fault, Text: fmt.Sprintf(format, args...)}
+}
+
+// Transient returns a failure that is worth a retry.
+func Transient(format string, args ...any) *Error {
+	return &Error{Fault: model.Unavailable, Transient: true, Text: fmt.Sprintf(format, args...)}
+}
+
+// Garbage is a response that the API does not allow.
+func Garbage(data []byte) *Error {
+	return New(model.Unavailable, "the response makes no sense for this API (check api and base_url): %s", data)
+}
+
+// Withheld is an answer that a safety system stopped.
+func Withheld(reason string) *Error {
+	return New(model.Rejected, "the provider withheld the answer (%s)", reason)
+}
+
+// FromStatus classifies a response that is not a success.
+func FromStatus(status int, body []byte) *Error {
+	words := readable(body)
+	e := classify(status, words)
+	e.Status, e.Text = status, fmt.Sprintf("status %d: %s", status, words)
+	return e
+}
+
+// FromBody classifies an error that came after status 200.
+func FromBody(body []byte) *Error {
+	words := readable(body)
+	e := classify(impliedStatus(body), words)
+	e.Text = "error in the response: " + words
+	return e
+}
+
+// Mentions reports whether text holds any of the phrases.
+func Mentions(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+func classify(status int, words string) *Error {
+	complaint := strings.ToLower(words)
+	e := &Error{Fault: model.Rejected, Complaint: complaint}
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden,
+		Mentions(complaint, "api key not valid", "api_key_invalid", "pass a valid api key"): // Gemini's 400
+		e.Fault = model.Unauthorized
+	case status == http.StatusRequestEntityTooLarge, isOverflow(complaint):
+		e.Fault = model.ContextOverflow
+		e.Limit, e.Requested = tokenCounts(complaint)
+	case Mentions(complaint, "insufficient_quota", "input is not supported"):
+		// OpenAI's 429 for an empty account, and llama.cpp's 500 for an image.
+	case status == http.StatusRequestTimeout, status == http.StatusConflict,
+		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		e.Fault, e.Transient = model.Unavailable, true
+	}
+	return e
+}
+
+// impliedStatus is the status that an error would have had, had it come in
+// time. An unknown error is taken for the server's own.
+func impliedStatus(body []byte) int {
+	type detail struct{ Code, Type, Status json.RawMessage }
+	var outer struct {
+		detail
+		Error detail
+	}
+	_ = json.Unmarshal(body, &outer) // whatever fits is filled in
+	for _, d := range []detail{outer.Error, outer.detail} {
+		for _, field := range []json.RawMessage{d.Code, d.Status, d.Type} {
+			if status := statusNamed(strings.ToLower(strings.Trim(string(field), `"`))); status != 0 {
+				return status
+			}
+		}
+	}
+	return http.StatusInternalServerError
+}
+
+func statusNamed(name string) int {
+	switch status, _ := strconv.Atoi(name); {
+	case 400 <= status && status < 600:
+		return status
+	case Mentions(name, "authentic", "permission", "api_key"):
+		return http.StatusUnauthorized
+	case Mentions(name, "rate_limit", "overloaded", "server_error", "timeout"):
+		return http.StatusServiceUnavailable
+	case Mentions(name, "request_too_large"):
+		return http.StatusRequestEntityTooLarge
+	case Mentions(name, "invalid", "not_found", "bad_request", "billing", "policy", "content_filter", "image"):
+		return http.StatusBadRequest
+	}
+	return 0
+}
+
+// readable undoes the escapes that JSON allows but does not need, which would
+// hide a phrase from this package and a key from redaction.
+func readable(body []byte) string {
+	if !json.Valid(body) {
+		return string(body)
+	}
+	var out strings.Builder
+	for rest := string(body); ; {
+		before, after, found := strings.Cut(rest, `\`)
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		escape := after[:1]
+		if escape == "u" {
+			escape = after[:len("u0000")]
+		}
+		rest = after[len(escape):]
+		if code, err := strconv.ParseUint(escape[1:], 16, 16); err == nil && strconv.IsPrint(rune(code)) {
+			out.WriteRune(rune(code))
+		} else if escape == "/" {
+			out.WriteString(escape)
+		} else {
+			out.WriteString(`\` + escape)
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package responses
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/internal/fault"
+	"openprogram.internal/runtime/provider/internal/sse"
+	"openprogram.internal/runtime/provider/internal/wire"
+)
+
+type event struct {
+	Type      string          `json:"type"`
+	Error     json.RawMessage `json:"error"`
+	Index     *int            `json:"output_index"`
+	ItemID    string          `json:"item_id"`
+	Item      json.RawMessage `json:"item"`
+	Delta     wire.Text       `json:"delta"`
+	Arguments wire.Arguments  `json:"arguments"`
+	Response  response        `json:"response"`
+}
+
+type response struct {
+	Status     string            `json:"status"`
+	Error      json.RawMessage   `json:"error"`
+	Output     []json.RawMessage `json:"output"`
+	Incomplete struct {
+		Reason string `json:"reason"`
+	} `json:"incomplete_details"`
+	Usage struct {
+		Input   int `json:"input_tokens"`
+		Output  int `json:"output_tokens"`
+		Details struct {
+			Cached int `json:"cached_tokens"`
+		} `json:"input_tokens_details"`
+	} `json:"usage"`
+}
+
+// A stream says everything three times: in deltas, as each item is done, and
+// in the final response. Servers leave out any of them, so the decoder goes by
+// the latest that it has. Until the end, the draft's text is only the deltas.
+type decoder struct {
+	draft  *wire.Draft
+	items  []*item
+	layout wire.Layout
+}
+
+// NewDecoder implements [wire.API].
+func (API) NewDecoder(draft *wire.Draft) wire.Decoder { return &decoder{draft: draft} }
+
+func (d *decoder) Event(raw sse.Event) error {
+	if string(raw.Data) == sse.Done {
+		return fault.Transient("the response ended before the model had finished")
+	}
+	var e event
+	if err := wire.Unmarshal(raw.Data, &e); err != nil {
+		return err
+	}
+	if e.Type == "error" || wire.Present(e.Error) {
+		return fault.FromBody(raw.Data)
+	}
+	switch cmp.Or(e.Type, raw.Name) {
+	case "response.output_text.delta", "response.refusal.delta":
+		d.draft.Text.WriteString(string(e.Delta))
+	case "response.output_item.added":
+		return d.add(e.Index, e.Item, false)
+	case "response.output_item.done":
+		return d.add(e.Index, e.Item, true)
+	case "response.function_call_arguments.delta":
+		if call := d.find(callItem, e.ItemID, e.Index); call != nil {
+			call.streamed = append(call.streamed, e.Delta...)
+		}
+	case "response.function_call_arguments.done":
+		if call := d.find(callItem, e.ItemID, e.Index); call != nil {
+			call.Arguments = e.Arguments
+		}
+	case "response.completed", "response.done":
+		return d.finish(e.Response, "completed")
+	case "response.incomplete":
+		return d.finish(e.Response, "incomplete")
+	case "response.failed":
+		return d.finish(e.Response, "failed")
+	}
+	return nil
+}
+
+func (d *decoder) Whole(body []byte) error {
+	var r response
+	if err := wire.Unmarshal(body, &r); err != nil {
+		return err
+	}
+	if r.Status == "" && len(r.Output) == 0 && !wire.Present(r.Error) {
+		return fault.Garbage(body)
+	}
+	return d.finish(r, "completed")
+}
+
+func (d *decoder) Replay() any { return d.layout.Replay() }
+
+func (d *decoder) finish(r response, impliedStatus string) error {
+	if wire.Present(r.Error) {
+		return fault.FromBody(r.Error)
+	}
+	status := cmp.Or(r.Status, impliedStatus)
+	if status != "completed" && status != "incomplete" {
+		return fault.Transient("the response ended as %s", status)
+	}
+	if len(r.Output) >= len(d.items) {
+		streamed := d.items
+		d.items = nil
+		for i, raw := range r.Output {
+			if err := d.add(&i, raw, false); err != nil {
+				return err
+			}
+			d.items[i].done = true
+			if i < len(streamed) {
+				d.items[i].fillFrom(streamed[i])
+			}
+		}
+	}
+	d.assemble()
+	if r.Incomplete.Reason == "content_filter" {
+		return fault.Withheld(r.Incomplete.Reason)
+	}
+	d.draft.Usage = model.Usage{Input: r.Usage.Input, Cached: r.Usage.Details.Cached, Output: r.Usage.Output}
+	d.draft.Truncated, d.draft.Stage = status == "incomplete", wire.Closed
+	return nil
+}

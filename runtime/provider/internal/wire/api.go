@@ -1,0 +1,45 @@
+// Package wire is what the model APIs share: a request made fit for any of
+// them, and a reply put together from pieces.
+package wire
+
+import (
+	"net/http"
+
+	"openprogram.internal/runtime/provider/internal/sse"
+)
+
+// An API is one protocol's spelling of requests and responses. It does no I/O.
+type API interface {
+	Route() Route
+	// SetHeaders adds the API's own headers. The key may be empty.
+	SetHeaders(header http.Header, key string)
+	// Body returns a struct with the fields that the owner may not set. It
+	// puts the others in req.Options.
+	Body(req *Request) any
+	// NewDecoder returns a decoder that writes one response into draft.
+	NewDecoder(draft *Draft) Decoder
+}
+
+// A Route is where an API is served.
+type Route struct {
+	// Path follows the version, as in /v1/messages.
+	Path string
+	// VersionInBase is set when the API's own SDK takes a base URL that
+	// includes the version, so that a gateway's may have another, or none.
+	VersionInBase bool
+}
+
+// A Decoder reads one response, which is either events or one JSON value.
+type Decoder interface {
+	Event(event sse.Event) error
+	Whole(body []byte) error
+	// Replay returns what to give back in [Message.Replay], or nil.
+	Replay() any
+}
+
+// SetBearer sends the key, if there is one, as both of OpenAI's APIs take it.
+func SetBearer(header http.Header, key string) {
+	if key != "" {
+		header.Set("Authorization", "Bearer "+key)
+	}
+}

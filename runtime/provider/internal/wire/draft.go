@@ -1,0 +1,131 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/internal/fault"
+)
+
+// MaxParts limits the calls, blocks or items in one response.
+const MaxParts = 1024
+
+// TooManyParts is the error for a response past [MaxParts].
+func TooManyParts() error {
+	return fault.New(model.ResponseTooLarge, "the response has more than %d calls or blocks", MaxParts)
+}
+
+// A Stage is how far a response has come.
+type Stage int
+
+// A response that ends while Open has failed.
+const (
+	Open     Stage = iota
+	Finished       // the model has stopped, but the usage may follow
+	Closed         // nothing follows
+)
+
+// A Draft is a reply in the making.
+type Draft struct {
+	Text      strings.Builder
+	Calls     []*Call
+	Stage     Stage
+	Truncated bool
+	Usage     model.Usage
+}
+
+// A Call is a tool call in the making.
+type Call struct {
+	ID, Name  string
+	arguments []byte
+	shape     shape
+}
+
+// AddCall starts a call.
+func (d *Draft) AddCall(id, name string) *Call {
+	call := &Call{ID: id, Name: name}
+	d.Calls = append(d.Calls, call)
+	return call
+}
+
+// Close takes the end-of-stream marker. That stands in for a finish reason
+// only if something came before it.
+func (d *Draft) Close() error {
+	if d.Stage == Open && d.Text.Len() == 0 && len(d.Calls) == 0 {
+		return fault.Transient("the response is empty")
+	}
+	d.Stage = Closed
+	return nil
+}
+
+// Append adds a piece of the arguments.
+func (c *Call) Append(piece Arguments) {
+	c.arguments = append(c.arguments, piece...)
+	c.shape.scan(c.arguments[len(c.arguments)-len(piece):])
+}
+
+// Replace drops the arguments so far in favour of whole.
+func (c *Call) Replace(whole Arguments) {
+	c.arguments, c.shape = c.arguments[:0], shape{}
+	c.Append(whole)
+}
+
+// Has reports whether the arguments so far are exactly those given.
+func (c *Call) Has(arguments Arguments) bool { return string(c.arguments) == string(arguments) }
+
+// Complete reports whether the arguments have come to their closing brace.
+func (c *Call) Complete() bool { return c.shape.closed }
+
+// Reply completes the draft of a response to req, which was sent with quirks.
+// The replay is the decoder's.
+func (d *Draft) Reply(origin Origin, req model.Request, quirks Quirks, replay any) model.Reply {
+	reply := model.Reply{
+		Text:      d.Text.String(),
+		Truncated: d.Truncated,
+		Usage:     model.Usage{Input: max(d.Usage.Input, 0), Cached: max(d.Usage.Cached, 0), Output: max(d.Usage.Output, 0)},
+	}
+	ids := idSet{}
+	for i, c := range d.Calls {
+		call := model.Call{ID: ids.claim(c.ID, !Blank(c.ID)), Name: realName(c.Name, req.Tools)}
+		call.Arguments, call.Malformed = c.object(d.Truncated && i == len(d.Calls)-1)
+		reply.Calls = append(reply.Calls, call)
+	}
+
+	e := envelope{Origin: origin, Restart: quirks.Has(NoReplay)}
+	if replay != nil {
+		e.Data = raw(replay)
+	}
+	// Some servers keep state in an odd id, and need to get their own back.
+	oddID := slices.ContainsFunc(reply.Calls, func(c model.Call) bool { return !portableID(c.ID) })
+	if e.Data != nil || e.Restart || oddID {
+		reply.Replay = raw(e)
+	}
+	return reply
+}
+
+// object returns the arguments as an object. Having none is fine, unless the
+// model was cut off before it could give them.
+func (c *Call) object(cutOff bool) (object json.RawMessage, malformed bool) {
+	text := bytes.TrimSpace(bytes.ToValidUTF8(c.arguments, []byte("\uFFFD")))
+	if len(text) == 0 || string(text) == "null" {
+		return json.RawMessage("{}"), cutOff
+	}
+	var compact bytes.Buffer
+	if text[0] != '{' || json.Compact(&compact, text) != nil {
+		return json.RawMessage("{}"), true
+	}
+	return compact.Bytes(), false
+}
+
+func realName(name string, offered []model.Tool) string {
+	for _, t := range offered {
+		if portableName(t.Name) == name {
+			return t.Name
+		}
+	}
+	return cmp.Or(name, "unnamed")
+}

@@ -1,0 +1,106 @@
+package wire
+
+import (
+	"encoding/json"
+	"strings"
+
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/internal/fault"
+)
+
+// An empty object takes three bytes to send and hundreds to hold, so the limit
+// on a response's size does not bound memory well enough.
+const maxValues = 100_000
+
+// Unmarshal decodes one event, or a whole response.
+func Unmarshal(data []byte, into any) error {
+	if len(data) > maxValues {
+		var shape shape
+		if shape.scan(data); shape.commas > maxValues {
+			return fault.New(model.ResponseTooLarge, "the response has more than %d JSON values in one piece", maxValues)
+		}
+	}
+	if json.Unmarshal(data, into) != nil {
+		return fault.Garbage(data)
+	}
+	return nil
+}
+
+// Present reports whether a field has a value, and not a stand-in for none.
+func Present(field json.RawMessage) bool {
+	switch string(field) {
+	case "", "null", `""`, "{}", "false":
+		return false
+	}
+	return true
+}
+
+// Text is a string that some servers send as a list of typed parts.
+type Text string
+
+// UnmarshalJSON keeps only text: another shape has none.
+func (t *Text) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	if data[0] != '[' {
+		return nil
+	}
+	var parts []struct{ Type, Text, Refusal string }
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	var text strings.Builder
+	for _, part := range parts {
+		if part.Type == "text" || part.Type == "output_text" || part.Type == "refusal" {
+			text.WriteString(part.Text + part.Refusal)
+		}
+	}
+	*t = Text(text.String())
+	return nil
+}
+
+// Arguments is JSON text, which servers send in a string or as it is.
+type Arguments string
+
+// UnmarshalJSON takes either.
+func (a *Arguments) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' || data[0] == 'n' {
+		return json.Unmarshal(data, (*string)(a))
+	}
+	*a = Arguments(data)
+	return nil
+}
+
+// A shape follows the structure of JSON that arrives in pieces.
+type shape struct {
+	depth, commas     int
+	inString, escaped bool
+	closed            bool // a whole object or array has gone by
+}
+
+func (s *shape) scan(piece []byte) {
+	for _, c := range piece {
+		switch {
+		case s.escaped:
+			s.escaped = false
+		case c == '"':
+			s.inString = !s.inString
+		case s.inString:
+			s.escaped = c == '\\'
+		case c == ',':
+			s.commas++
+		case c == '{', c == '[':
+			s.depth++
+		case c == '}', c == ']':
+			s.depth--
+			s.closed = s.closed || s.depth == 0
+		}
+	}
+}
+
+// raw encodes a value that is made of strings, numbers and valid JSON.
+func raw(value any) json.RawMessage {
+	encoded, _ := json.Marshal(value) // such a value always marshals
+	return encoded
+}
