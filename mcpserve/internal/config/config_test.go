@@ -102,8 +102,7 @@ func TestLoadEveryKey(t *testing.T) {
 	})
 	equal(t, "shares", c.Shares, []shared.Share{{Name: "wiki", Dir: o.Home + "/my wiki"}, {Name: "app", Dir: "/srv/app"}})
 	equal(t, "git_diff declares rev", c.Commands[0].Schema.Declares("rev"), true)
-	must(t, c.Commands[1].Schema.Err())
-	c.Commands[0].Schema, c.Commands[1].Schema = nil, nil
+	c.Commands[0].Schema = nil
 	equal(t, "commands", c.Commands, []command.Spec{
 		{Name: "git_diff", Description: "Changes since a revision.", Argv: []string{"git", "-C", o.Home + "/src/app", "diff", "{rev}", "HEAD~1"},
 			Capability: authority.MemoryRead, Dir: o.Home, Env: map[string]string{"PAGER": "cat"}, Timeout: 5 * time.Second,
@@ -181,10 +180,12 @@ func TestLoadRefusesWhatIsNotAConfigFile(t *testing.T) {
 
 func TestRelativePathsStartAtTheConfig(t *testing.T) {
 	o := newOptions(t)
-	write(t, o.File, `{"shared": {"app": "../app"}}`)
+	write(t, o.File, `{"shared": {"app": "../app"}, "commands": {"build": {"argv": ["./build"], "dir": "../app"}}}`)
 	t.Chdir(o.Home)
 	o.File = "state/config.json"
-	equal(t, "dir", mustLoad(t, o).Shares[0].Dir, o.Home+"/app")
+	c := mustLoad(t, o)
+	equal(t, "share", c.Shares[0].Dir, o.Home+"/app")
+	equal(t, "program", filepath.Join(c.Commands[0].Dir, c.Commands[0].Argv[0]), o.Home+"/app/build")
 }
 
 func TestTildeWithoutAHome(t *testing.T) {

@@ -12,10 +12,7 @@ import (
 	"openprogram.internal/runtime/tools/upstream"
 )
 
-const (
-	defaultToolTimeout = 60 * time.Second
-	noArguments        = `{"type":"object","properties":{},"additionalProperties":false}`
-)
+const defaultToolTimeout = 60 * time.Second
 
 type commandEntry struct {
 	Description string            `key:"description"`
@@ -73,7 +70,6 @@ func (l *loader) addCommand(name string, at node) (err error) {
 	spec := command.Spec{
 		Name:        name,
 		Description: entry.Description,
-		Schema:      tool.NewSchema(cmp.Or(string(entry.InputSchema), noArguments)),
 		Capability:  cmp.Or(authority.Capability(entry.Capability), authority.ProcessExec),
 		Env:         entry.Env,
 		Timeout:     cmp.Or(time.Duration(entry.Timeout), defaultToolTimeout),
@@ -90,21 +86,18 @@ func (l *loader) addCommand(name string, at node) (err error) {
 	if spec.Argv, err = l.arguments(entry.Argv, argv); err != nil {
 		return err
 	}
-	if spec.Argv[0], err = l.program(entry.Argv[0], argv); err != nil {
+	// A relative program starts at the command's directory, if it has one.
+	if dir := at.get("dir"); dir.present() {
+		spec.Dir, err = l.path(entry.Dir, dir)
+	} else {
+		spec.Argv[0], err = l.program(entry.Argv[0], argv)
+	}
+	if err != nil {
 		return err
 	}
-	if dir := at.get("dir"); dir.present() {
-		if spec.Dir, err = l.path(entry.Dir, dir); err != nil {
+	if entry.InputSchema != nil {
+		if spec.Schema, err = entry.schema(at); err != nil {
 			return err
-		}
-	}
-	if err := spec.Schema.Err(); err != nil {
-		return at.get("input_schema").errorf(`%v; write a JSON Schema such as {"type": "object", "properties": {"rev": {"type": "string"}}}`, err)
-	}
-	// A misspelt name here would leave the real path argument unchecked.
-	for i, arg := range at.get("path_args").elements() {
-		if !spec.Schema.Declares(entry.PathArgs[i]) {
-			return arg.errorf(`%q is not an argument of this command; name one of the "properties" of its "input_schema"`, entry.PathArgs[i])
 		}
 	}
 	if err := spec.Validate(); err != nil {
@@ -112,6 +105,20 @@ func (l *loader) addCommand(name string, at node) (err error) {
 	}
 	l.Commands = append(l.Commands, spec)
 	return nil
+}
+
+func (e commandEntry) schema(at node) (*tool.Schema, error) {
+	schema := tool.NewSchema(string(e.InputSchema))
+	if err := schema.Err(); err != nil {
+		return nil, at.get("input_schema").errorf(`%v; write a JSON Schema such as {"type": "object", "properties": {"rev": {"type": "string"}}}`, err)
+	}
+	// A misspelt name here would leave the real path argument unchecked.
+	for i, arg := range at.get("path_args").elements() {
+		if !schema.Declares(e.PathArgs[i]) {
+			return nil, arg.errorf(`%q is not an argument of this command; name one of the "properties" of its "input_schema"`, e.PathArgs[i])
+		}
+	}
+	return schema, nil
 }
 
 func (l *loader) addUpstream(name string, at node) (err error) {

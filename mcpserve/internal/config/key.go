@@ -18,8 +18,8 @@ func (p Provider) Key(getenv func(string) string) (string, error) {
 		}
 		return key, nil
 	case p.KeyFile != "":
-		const maxSize = 64 << 10
-		data, err := readFile(p.KeyFile, maxSize)
+		const maxKeyFileSize = 64 << 10
+		data, err := readFile(p.KeyFile, maxKeyFileSize)
 		if err != nil {
 			return "", fmt.Errorf(`provider %s: cannot read the key file %s: %w; put the key there, or mend "api_key_file"`, p.Name, p.KeyFile, err)
 		}

@@ -36,7 +36,7 @@ func (l *loader) path(written string, at node) (string, error) {
 	case path[0] == '~' || path[0] == '$':
 		return "", at.errorf("only ~/ is expanded in a path; start with that, or write an absolute path")
 	case !filepath.IsAbs(path):
-		return filepath.Join(filepath.Dir(l.File), path), nil
+		return filepath.Join(filepath.Dir(l.opts.File), path), nil
 	}
 	return filepath.Clean(path), nil
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -50,10 +51,8 @@ func (c *Config) provider(name string) (Provider, bool) {
 }
 
 // providerNames lists what a model's name may start with.
-func (c *Config) providerNames() (names []string) {
-	for _, p := range c.Providers {
-		names = append(names, p.Name)
-	}
+func (l *loader) providerNames() []string {
+	names := slices.Sorted(maps.Keys(l.doc.Providers))
 	for _, p := range provider.Presets() {
 		if !slices.Contains(names, p.Name) {
 			names = append(names, p.Name)

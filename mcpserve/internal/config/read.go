@@ -39,9 +39,10 @@ func cause(err error) error {
 	return err
 }
 
+const maxSize = 1 << 20
+
 // readConfig returns the config file's bytes, and whether there is such a file.
 func readConfig(name string) (data []byte, exists bool, err error) {
-	const maxSize = 1 << 20
 	data, err = readFile(name, maxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		if target, err := os.Readlink(name); err == nil {

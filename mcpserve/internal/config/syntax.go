@@ -99,11 +99,11 @@ func survey(text []byte) (empty bool, tooDeepAt int) {
 func (s *source) syntaxError(err error) error {
 	line, column := 1, 1
 	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column) // else the file's start
-	lineStart := 0
+	start := 0
 	for range line - 1 {
-		lineStart += bytes.IndexByte(s.text[lineStart:], '\n') + 1
+		start += bytes.IndexByte(s.text[start:], '\n') + 1
 	}
-	offset := lineStart + column - 1
+	offset := start + column - 1
 	_, complaint, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
 	return s.errorAt(offset, diagnose(complaint, errors.Is(err, io.ErrUnexpectedEOF), s.text[offset:]))
 }

@@ -1,0 +1,63 @@
+package config
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tailscale/hujson"
+)
+
+// set returns the file's text with a value put at the path of keys below n.
+// It splices text, so that every other byte stays as the owner wrote it.
+func (n node) set(keys []string, value string) []byte {
+	if len(keys) == 0 {
+		return splice(n.src.text, n.value.StartOffset, n.value.EndOffset, value)
+	}
+	if member := n.get(keys[0]); member.present() {
+		return member.set(keys[1:], value)
+	}
+	for _, key := range slices.Backward(keys[1:]) {
+		value = "{ " + quote(key) + ": " + value + " }"
+	}
+	return n.add(quote(keys[0]) + ": " + value)
+}
+
+// add appends a member to the object n, laid out like its neighbours.
+func (n node) add(member string) []byte {
+	text, members := n.src.text, n.value.Value.(*hujson.Object).Members
+	closer := n.value.EndOffset - 1
+	closerLine := lineStart(text, closer)
+	closerAlone := closerLine+len(indentAt(text, closer)) == closer
+
+	if len(members) == 0 {
+		indent := indentAt(text, n.value.StartOffset)
+		line := indent + "  " + member + "\n"
+		if closerAlone {
+			return splice(text, closerLine, closerLine, line)
+		}
+		return splice(text, closer, closer, "\n"+line+indent)
+	}
+	last := members[len(members)-1]
+	end := last.Value.EndOffset
+	if !closerAlone {
+		return splice(text, end, end, ", "+member)
+	}
+	line := indentAt(text, last.Name.StartOffset) + member
+	if hasTrailingComma := last.Value.AfterExtra != nil; hasTrailingComma {
+		return splice(text, closerLine, closerLine, line+",\n")
+	}
+	return splice(splice(text, closerLine, closerLine, line+"\n"), end, end, ",")
+}
+
+func splice(text []byte, from, to int, with string) []byte {
+	return slices.Concat(text[:from], []byte(with), text[to:])
+}
+
+func lineStart(text []byte, offset int) int { return bytes.LastIndexByte(text[:offset], '\n') + 1 }
+
+func indentAt(text []byte, offset int) string {
+	line := text[lineStart(text, offset):]
+	return string(line[:len(line)-len(bytes.TrimLeft(line, " \t"))])
+}
+
+func quote(s string) string { return string(hujson.String(s)) }

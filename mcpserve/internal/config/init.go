@@ -1,0 +1,153 @@
+package config
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"openprogram.internal/runtime/gate"
+)
+
+// Changes are the settings that [Init] can make. A zero field changes nothing.
+type Changes struct {
+	// Model is the main agent's, as "provider/model".
+	Model string
+	// BaseURL is the address of the main agent's provider.
+	BaseURL string
+	// Shares are directories as typed, relative to the working directory.
+	Shares []string
+}
+
+// Init applies changes to the config, or to a commented starter if there is
+// none, and returns lines that tell the owner what came of it. It keeps all
+// other text, and writes nothing unless [Load] would accept the result.
+func Init(o Options, changes Changes) (summary []string, err error) {
+	if o.File, err = filepath.Abs(o.File); err != nil {
+		return nil, fmt.Errorf("locate the config: %w", err)
+	}
+	target, err := gate.RealPath(o.File)
+	if err != nil {
+		return nil, fmt.Errorf("locate the config: %w", err)
+	}
+	dir, err := lockDir(filepath.Dir(target))
+	if err != nil {
+		return nil, fmt.Errorf("%s: cannot open its directory: %w; name a place that you can write to", o.File, err)
+	}
+	defer dir.Close()
+
+	original, exists, err := readConfig(o.File)
+	if err != nil {
+		return nil, err
+	}
+	if !exists {
+		original = []byte(starter)
+	}
+	d, err := edit(o, original, changes)
+	if err != nil {
+		return nil, err
+	}
+	if exists && !d.changed {
+		return append([]string{"Kept " + o.File + " as it is."}, d.summary...), nil
+	}
+	if err := replaceFile(dir, target, d.saved); err != nil {
+		return nil, fmt.Errorf("%s: cannot write the config: %w; check its directory's mode and free space", o.File, err)
+	}
+	outcome := "Wrote "
+	if exists {
+		outcome = "Updated "
+	}
+	return append([]string{outcome + o.File + "."}, d.summary...), nil
+}
+
+// A draft is a config being edited. Only its shape need be right until the
+// end, so a change may be the mend for a config that does not load.
+type draft struct {
+	loader
+	root    node
+	changed bool
+	summary []string
+	saved   []byte // the finished file
+}
+
+func edit(o Options, original []byte, changes Changes) (*draft, error) {
+	d := &draft{loader: loader{opts: o}}
+	if err := d.read(original); err != nil {
+		return nil, err
+	}
+	if err := d.setProviderAndModel(changes.Model, strings.TrimSpace(changes.BaseURL)); err != nil {
+		return nil, err
+	}
+	for _, dir := range changes.Shares {
+		if err := d.share(dir); err != nil {
+			return nil, fmt.Errorf("--share %q: %w", dir, err)
+		}
+	}
+	d.saved = d.root.src.text
+	if bytes.Contains(fromUTF16(original), []byte("\r\n")) {
+		d.saved = bytes.ReplaceAll(d.saved, []byte("\n"), []byte("\r\n"))
+	}
+	if len(d.saved) > maxSize {
+		return nil, fmt.Errorf("%s: the result would be larger than %d KiB; shorten the file", o.File, maxSize>>10)
+	}
+	result, err := load(o, d.saved)
+	if err != nil {
+		// The file on disk has the line numbers that the owner can look up.
+		if _, before := load(o, original); before != nil {
+			return nil, before
+		}
+		return nil, fmt.Errorf("nothing was written, as the result would not load: %w", err)
+	}
+	d.review(result, changes)
+	return d, nil
+}
+
+func (d *draft) read(data []byte) (err error) {
+	if d.root, err = parse(d.opts.File, data); err != nil {
+		return err
+	}
+	return d.root.decode(&d.doc)
+}
+
+func (d *draft) set(value string, keys ...string) error {
+	d.changed = true
+	return d.read(d.root.set(keys, value))
+}
+
+func (d *draft) sayf(format string, args ...any) {
+	d.summary = append(d.summary, fmt.Sprintf(format, args...))
+}
+
+// review tells the owner what the changes still need in order to work.
+func (d *draft) review(result *Config, changes Changes) {
+	if changes.Model != "" || changes.BaseURL != "" {
+		agent, _ := result.agent(mainAgent)
+		p := agent.Provider
+		d.sayf("Agent %s uses %s/%s at %s (api %q).", agent.ID, p.Name, agent.Model.Name, p.BaseURL, p.API)
+		usual, _ := preset(p.Name)
+		switch {
+		case p.KeyEnv != "":
+			d.sayf("Its key is read from the variable %s.", p.KeyEnv)
+		case p.KeyFile != "":
+			d.sayf("Its key is read from %s.", p.KeyFile)
+		case p.inlineKey == "" && (usual.KeyEnv != "" || usual.BaseURL == ""):
+			d.sayf(`No key is sent there. If it needs one, add "api_key_env" or "api_key_file" to providers.%s.`, p.Name)
+		}
+	}
+	var hidden []string
+	for _, name := range d.opts.Builtins {
+		if strings.HasPrefix(name, "shared_") && !slices.Contains(result.ExposedTools, name) {
+			hidden = append(hidden, quote(name))
+		}
+	}
+	switch {
+	case len(changes.Shares) > 0 && len(hidden) > 0:
+		d.sayf("Not exposed: %s. To use them on a share, add them to mcp_server.exposed_tools.", strings.Join(hidden, ", "))
+	case len(result.ExposedTools) == 0:
+		d.sayf("No tool is exposed. List the ones that callers may use in mcp_server.exposed_tools.")
+	}
+	for _, warning := range result.Warnings {
+		d.sayf("Warning: %s", warning)
+	}
+}
