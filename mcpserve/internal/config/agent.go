@@ -82,12 +82,12 @@ func (l *loader) setModel(agent *Agent, written string, at node) error {
 	if !ok {
 		return at.errorf(`a model is named with its provider; write "provider/model", such as "ollama/qwen3"`)
 	}
-	p, known := l.provider(providerName)
+	p, known := l.providersByName[providerName]
 	if !known {
 		if p, known = preset(providerName); !known {
 			return at.errorf(`unknown provider %q; define it under "providers", or %s`, providerName, didYouMean(providerName, l.providerNames()))
 		}
-		l.Providers = append(l.Providers, p)
+		l.register(p)
 	}
 	agent.Provider, agent.Model.Name = p, model
 	return nil

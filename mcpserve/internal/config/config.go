@@ -89,8 +89,9 @@ func Load(o Options) (*Config, error) {
 
 // A loader gives meaning to a document whose shape is already known to be right.
 type loader struct {
-	opts Options
-	doc  document
+	opts            Options
+	doc             document
+	providersByName map[string]Provider
 	Config
 }
 
@@ -99,7 +100,7 @@ func load(o Options, data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := loader{opts: o}
+	l := loader{opts: o, providersByName: map[string]Provider{}}
 	if err := root.decode(&l.doc); err != nil {
 		return nil, err
 	}

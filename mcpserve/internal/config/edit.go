@@ -31,6 +31,9 @@ func (n node) add(member string) []byte {
 
 	if len(members) == 0 {
 		indent := indentAt(text, n.value.StartOffset)
+		if !n.src.strict {
+			member += "," // ready for the owner's next line
+		}
 		line := indent + "  " + member + "\n"
 		if closerAlone {
 			return splice(text, closerLine, closerLine, line)

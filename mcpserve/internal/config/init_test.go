@@ -101,8 +101,9 @@ func TestInitSetsTheModel(t *testing.T) {
 func TestInitKeepsTheRest(t *testing.T) {
 	const model, agents = `"model": "ollama/m"`, `"agents": { "main": { "model": "ollama/m" } }`
 	for before, after := range map[string]string{
-		"// mine":                             "// mine\n{\n  " + agents + "\n}\n",
-		"{\n  // mine\n}\n":                   "{\n  // mine\n  " + agents + "\n}\n",
+		"// mine":                             "// mine\n{\n  " + agents + ",\n}\n",
+		"{}":                                  "{\n  " + agents + "\n}\n",
+		"{\n  // mine\n}\n":                   "{\n  // mine\n  " + agents + ",\n}\n",
 		"{\n\t\"shared\": {} // mine\n}\n":    "{\n\t\"shared\": {}, // mine\n\t" + agents + "\n}\n",
 		"{\r\n \"shared\": {}, // a\r\n}\r\n": "{\r\n \"shared\": {}, // a\r\n " + agents + ",\r\n}\r\n",
 		"{\"shared\": {} /* a\n b */ }\n":     "{\"shared\": {}, " + agents + " /* a\n b */ }\n",

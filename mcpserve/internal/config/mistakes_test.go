@@ -26,6 +26,7 @@ func mistakes() (all []mistake) {
 			{`“agents”: {}`, "curly quotes"},
 			{`'agents': {}`, "single quotes"},
 			{`agents: {}`, "in double quotes"},
+			{"```json", "code fence"},
 			{`# note`, "use //"},
 			{"\u00A0\"agents\": {}", "U+00A0"},
 			{`/* note`, "close it with */"},

@@ -43,11 +43,9 @@ func preset(name string) (Provider, bool) {
 	return Provider{Name: name}, false
 }
 
-func (c *Config) provider(name string) (Provider, bool) {
-	if i := slices.IndexFunc(c.Providers, func(p Provider) bool { return p.Name == name }); i >= 0 {
-		return c.Providers[i], true
-	}
-	return Provider{}, false
+func (l *loader) register(p Provider) {
+	l.providersByName[p.Name] = p
+	l.Providers = append(l.Providers, p)
 }
 
 // providerNames lists what a model's name may start with.
@@ -90,7 +88,7 @@ func (l *loader) addProvider(name string, at node) error {
 	if err := l.setKeySource(&p, entry, at); err != nil {
 		return err
 	}
-	l.Providers = append(l.Providers, p)
+	l.register(p)
 	return nil
 }
 

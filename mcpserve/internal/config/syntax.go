@@ -18,6 +18,8 @@ const maxDepth = 64
 type source struct {
 	file string
 	text []byte
+	// strict is set if it has no comment and no trailing comma.
+	strict bool
 }
 
 // parse checks a file's syntax and returns its root. A file with nothing but
@@ -38,6 +40,7 @@ func parse(file string, data []byte) (node, error) {
 	if err != nil {
 		return node{}, src.syntaxError(err)
 	}
+	src.strict = value.IsStandard()
 	root := node{src: src, value: &value, offset: value.StartOffset}
 	return root, root.checkRepeats()
 }
@@ -117,6 +120,8 @@ func diagnose(complaint string, atEnd bool, rest []byte) string {
 	switch {
 	case strings.ContainsRune(curlyQuotes, next), badLiteral && bytes.ContainsAny(line, curlyQuotes):
 		return `curly quotes are not JSON; use straight double quotes (")`
+	case bytes.HasPrefix(rest, []byte("```")):
+		return "this is a Markdown code fence; delete the lines that start with ```"
 	case next == '\'' || next == '`':
 		return `single quotes and backticks are not JSON; use double quotes (")`
 	case next == '#':
