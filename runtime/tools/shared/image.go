@@ -24,16 +24,13 @@ func imageType(file io.ReaderAt) string {
 	return ""
 }
 
-func (l *library) readImage(file io.ReaderAt, size int64, mediaType string) (tool.Result, error) {
+func readImage(file io.ReaderAt, size int64, mediaType string) (tool.Result, error) {
 	if size > tool.MaxResult {
 		return nil, tool.Fail(tool.TooLarge, "the image is over the limit of 4 MiB", nil)
 	}
 	image := make([]byte, size)
 	if _, err := file.ReadAt(image, 0); err != nil {
 		return nil, err
-	}
-	if l.secrets.In(string(image)) {
-		return nil, tool.Fail(tool.UnsupportedContent, "the image holds a credential, which cannot be masked", nil)
 	}
 	return tool.Result{{Image: image, MediaType: mediaType}}, nil
 }

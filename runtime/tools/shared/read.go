@@ -45,7 +45,7 @@ func (l *library) read(ctx context.Context, call *tool.Call, args readArgs) (too
 	}
 	defer file.Close()
 	if mediaType := imageType(file); mediaType != "" {
-		return l.readImage(file, e.info.Size(), mediaType)
+		return readImage(file, e.info.Size(), mediaType)
 	}
 
 	s := l.scanners.Get().(*text.Scanner)
@@ -106,7 +106,7 @@ func (x *excerpt) take(number int, line []byte) bool {
 }
 
 func (x *excerpt) finish(more string) tool.Result {
-	const cut = "this line is cut at 40 KB; shared_grep shows any other part of it"
+	const cut = "this line is cut at 40 KB; shared_grep can search the rest of it"
 	switch {
 	case x.lastIsCut && more != "":
 		return x.resultWith(cut + "; " + more)

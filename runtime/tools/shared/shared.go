@@ -36,7 +36,6 @@ func Tools(shares []Share, protected authority.Protected, secrets redact.Secrets
 	l := &library{
 		shares:    slices.SortedFunc(slices.Values(shares), func(a, b Share) int { return cmp.Compare(a.Name+"/", b.Name+"/") }),
 		protected: protected,
-		secrets:   secrets,
 		scanners:  sync.Pool{New: func() any { return text.NewScanner(secrets) }},
 	}
 	tools := []*tool.Tool{l.listTool(), l.readTool(), l.grepTool()}
@@ -50,6 +49,5 @@ func Tools(shares []Share, protected authority.Protected, secrets redact.Secrets
 type library struct {
 	shares    []Share // in path order
 	protected authority.Protected
-	secrets   redact.Secrets
 	scanners  sync.Pool // of *text.Scanner
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -26,7 +27,7 @@ type Rules struct {
 	outer    *Rules
 	prefix   string // the directory that the patterns are relative to, with a slash
 	patterns []pattern
-	foldCase bool
+	spell    func(string) string // puts a path in the form that the patterns are in
 }
 
 // At returns the rules in force in dir, including those of the directories
@@ -85,10 +86,7 @@ func (r *Rules) Follow(dir, path string, isDir bool) (*Rules, error) {
 // force, is excluded.
 func (r *Rules) Ignore(path string, isDir bool) bool {
 	for ; r != nil; r = r.outer {
-		rel := path[len(r.prefix):]
-		if r.foldCase {
-			rel = fold(rel)
-		}
+		rel := r.spell(path[len(r.prefix):])
 		base := rel[strings.LastIndexByte(rel, '/')+1:]
 		for _, p := range slices.Backward(r.patterns) {
 			if p.matches(rel, base, isDir) {
@@ -104,14 +102,39 @@ func (r *Rules) with(file, dir string) (*Rules, error) {
 	if content == "" {
 		return r, err
 	}
-	inner := &Rules{outer: r, prefix: strings.TrimSuffix(dir, "/") + "/", patterns: parse(content)}
+	content = strings.TrimPrefix(content, "\ufeff")
+	inner := &Rules{outer: r, prefix: strings.TrimSuffix(dir, "/") + "/"}
+	if !ignoresCase(file) {
+		inner.spell, inner.patterns = bytewise, parse(bytewise(content))
+		return inner, nil
+	}
 	// Where "BUILD/x" opens "build/x", it must be ignored like "build/x".
-	if inner.foldCase = ignoresCase(file); inner.foldCase {
-		for i := range inner.patterns {
-			inner.patterns[i].glob = fold(inner.patterns[i].glob)
-		}
+	inner.spell, inner.patterns = fold, parse(content)
+	for i := range inner.patterns {
+		inner.patterns[i].glob = fold(inner.patterns[i].glob)
 	}
 	return inner, nil
+}
+
+// bytewise makes a character of each byte, since git's "?" matches a byte.
+func bytewise(s string) string {
+	if isASCII(s) {
+		return s
+	}
+	runes := make([]rune, len(s))
+	for i := range runes {
+		runes[i] = rune(s[i])
+	}
+	return string(runes)
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 func fold(s string) string {

@@ -20,7 +20,7 @@ type pattern struct {
 
 func parse(content string) []pattern {
 	patterns := make([]pattern, 0, strings.Count(content, "\n")+1)
-	for line := range strings.SplitSeq(strings.TrimPrefix(content, "\ufeff"), "\n") {
+	for line := range strings.SplitSeq(content, "\n") {
 		line = trimTrailingSpaces(strings.TrimSuffix(line, "\r"))
 		if line == "" || line[0] == '#' {
 			continue

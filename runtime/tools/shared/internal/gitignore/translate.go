@@ -1,6 +1,9 @@
 package gitignore
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // translate rewrites a glob of git's for doublestar: braces become plain
 // text, and bracket expressions are spelt out. A malformed glob, which git
@@ -67,13 +70,7 @@ func translateClass(glob string) (class, rest string, ok bool) {
 // cutMember takes one character of a class, and returns it escaped.
 func cutMember(glob string) (member, rest string) {
 	glob = strings.TrimPrefix(glob, `\`)
-	end := len(glob)
-	for i := range glob {
-		if i > 0 {
-			end = i
-			break
-		}
-	}
+	_, end := utf8.DecodeRuneInString(glob)
 	if glob[:end] == "/" {
 		return "\x00", glob[end:] // no name holds either, and this one splits no glob
 	}

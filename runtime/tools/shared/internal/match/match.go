@@ -22,7 +22,7 @@ const uninterruptedWork = 1 << 20
 // A Pattern is safe for concurrent use.
 type Pattern struct {
 	re       *regexp.Regexp
-	source   string // of re, normalised so that it can be embedded
+	group    string // re's source, to be part of a longer expression
 	size     int    // of re's program
 	needles  []needle
 	checkRaw bool // whether the needles can be looked for in raw bytes
@@ -38,11 +38,10 @@ type Hit struct {
 
 // Compile parses an RE2 expression.
 func Compile(expr string, ignoreCase bool) (*Pattern, error) {
-	flags := syntax.Perl
 	if ignoreCase {
-		flags |= syntax.FoldCase
+		expr = "(?i)" + expr
 	}
-	tree, err := syntax.Parse(expr, flags)
+	tree, err := syntax.Parse(expr, syntax.Perl)
 	if err != nil {
 		return nil, err
 	}
@@ -51,15 +50,23 @@ func Compile(expr string, ignoreCase bool) (*Pattern, error) {
 		return nil, err
 	}
 	literals := required(tree)
-	p := &Pattern{source: tree.String(), size: len(program.Inst), checkRaw: literals != nil}
+	p := &Pattern{group: group(expr), size: len(program.Inst), checkRaw: literals != nil}
 	for _, l := range literals {
 		p.needles = append(p.needles, needlesFor(l)...)
 		p.checkRaw = p.checkRaw && l.survivesCleaning()
 	}
-	if p.re, err = regexp.Compile(p.source); err != nil {
+	if p.re, err = regexp.Compile(expr); err != nil {
 		return nil, err
 	}
 	return p, nil
+}
+
+// group puts a valid expression in brackets, ending a \Q that was left open.
+func group(expr string) string {
+	if _, err := syntax.Parse(expr+`\E`, syntax.Perl); err == nil {
+		expr += `\E`
+	}
+	return "(?:" + expr + ")"
 }
 
 // Search gives found each line of the scanner's file that matches, once,
@@ -84,7 +91,7 @@ func (p *Pattern) Search(ctx context.Context, s *text.Scanner, found func(Hit) b
 				continue
 			}
 			reported = chunk.Line + skipped
-			if !found(Hit{Line: reported, Text: line, Start: span[0], End: span[1], Cuts: chunk.Cuts}) {
+			if !found(newHit(reported, line, span, chunk.Cuts)) {
 				return nil
 			}
 		}
@@ -129,7 +136,7 @@ func (p *Pattern) forCuts(cuts text.Cuts) (*regexp.Regexp, error) {
 	if cuts == (text.Cuts{}) {
 		return p.re, nil
 	}
-	expr := "(?:" + p.source + ")"
+	expr := p.group
 	if cuts.Before {
 		expr = "." + expr
 	}
@@ -137,6 +144,20 @@ func (p *Pattern) forCuts(cuts text.Cuts) (*regexp.Regexp, error) {
 		expr += "."
 	}
 	return regexp.Compile(expr)
+}
+
+// newHit takes the characters that forCuts demanded off the span again.
+func newHit(number int, line []byte, span []int, cuts text.Cuts) Hit {
+	hit := Hit{Line: number, Text: line, Start: span[0], End: span[1], Cuts: cuts}
+	if cuts.Before {
+		_, size := utf8.DecodeRune(line[hit.Start:])
+		hit.Start += size
+	}
+	if cuts.After {
+		_, size := utf8.DecodeLastRune(line[:hit.End])
+		hit.End -= size
+	}
+	return hit
 }
 
 func (p *Pattern) find(ctx context.Context, re *regexp.Regexp, line []byte) []int {
