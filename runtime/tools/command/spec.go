@@ -4,36 +4,56 @@ package command
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/external"
 )
+
+const defaultTimeout = 60 * time.Second
 
 // A Spec is the owner's definition of a command.
 type Spec struct {
 	Name        string
 	Description string
-	Argv        []string
-	Schema      *tool.Schema
-	Capability  authority.Capability
-	Dir         string
-	Env         map[string]string
-	Timeout     time.Duration
+	// Argv is the program and its arguments, which may hold placeholders.
+	Argv []string
+	// Schema, if nil, allows an optional string for each placeholder.
+	Schema *tool.Schema
+	// Capability, if empty, is [authority.ProcessExec].
+	Capability authority.Capability
+	// Dir, if empty or relative, is taken from the home directory.
+	Dir string
+	// Env is added to a minimal environment.
+	Env map[string]string
+	// Timeout, if zero, is a minute.
+	Timeout time.Duration
+	// OKExitCodes, if empty, is just 0.
 	OKExitCodes []int
-	PathArgs    []string
+	// PathArgs, unless nil, replaces the usual names of path arguments.
+	PathArgs []string
 }
 
-// Validate reports what is wrong with the spec, and how to mend it.
+// Validate reports the first thing wrong with the spec, and how to mend it.
 func (s Spec) Validate() error {
-	if len(s.Argv) == 0 {
-		return errors.New("argv is empty")
+	if len(s.Argv) == 0 || s.Argv[0] == "" {
+		return errors.New(`argv is empty: list the program and then its arguments, as in ["git", "status"]`)
+	}
+	if s.Schema != nil {
+		if err := s.Schema.Err(); err != nil {
+			return fmt.Errorf("input_schema is not a usable JSON Schema: %w", err)
+		}
+	}
+	argv := parse(s.Argv, s.Schema)
+	if err := checkFixedCode(s.Argv, argv); err != nil {
+		return err
+	}
+	for _, name := range argv.placeholders() {
+		if s.Schema != nil && !s.Schema.Declares(name) {
+			return fmt.Errorf("argv has the placeholder {%[1]s}, which input_schema does not declare: "+
+				"add %[1]q to its properties, or write {{%[1]s}} for the literal text", name)
+		}
 	}
 	return nil
-}
-
-// New returns the command as a tool.
-func New(spec Spec, host external.Host) *tool.Tool {
-	return &tool.Tool{Name: spec.Name, Description: spec.Description, External: true}
 }

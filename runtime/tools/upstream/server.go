@@ -1,36 +1,179 @@
-// Package upstream makes the tools of another stdio MCP server runtime tools.
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"sync"
 	"time"
 
-	"openprogram.internal/authority"
+	"openprogram.internal/runtime/internal/child"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/runtime/tools/external"
 )
 
-// A Spec is the owner's definition of an upstream.
-type Spec struct {
-	Name         string
-	Command      string
-	Args         []string
-	Env          map[string]string
-	Timeout      time.Duration
-	Capabilities map[string]authority.Capability
-	PathArgs     []string
-	ToolPathArgs map[string][]string
+const (
+	// maxLoad bounds starting the upstream and listing its tools.
+	maxLoad = 20 * time.Second
+	// After a load has failed, callers wait only this long for the next,
+	// which then goes on without them.
+	retryWait = time.Second
+
+	minBackoff = time.Second
+	maxBackoff = 30 * time.Second
+)
+
+var errClosed = errors.New("the server is shutting down")
+
+// A Server is an upstream, which runs only once it is needed. It implements
+// [tool.Source], and is safe for concurrent use.
+type Server struct {
+	spec Spec
+	host external.Host
+	env  func() []string
+
+	life    context.Context // ended by Close, and the parent of every link's
+	end     context.CancelCauseFunc
+	workers sync.WaitGroup
+
+	mu      sync.Mutex
+	link    *link        // the latest to have listed its tools; it may be down
+	tools   []*tool.Tool // that list
+	loading *load        // the one under way, if any
+	failure error        // of the last load, if it failed
+	backoff time.Duration
+	retryAt time.Time
 }
 
-// A Server is an upstream, which runs only once it is needed.
-type Server struct{}
+// A load brings the tool list up to date, starting the program if need be. It
+// belongs to no caller, so none can spoil it by leaving.
+type load struct {
+	done     chan struct{}
+	patience context.Context // callers wait until this ends
+}
 
-// New starts nothing.
-func New(spec Spec, host external.Host) *Server { return &Server{} }
+// New starts nothing. The caller must call [Server.Close].
+func New(spec Spec, host external.Host) *Server {
+	spec.Timeout = cmp.Or(spec.Timeout, defaultTimeout)
+	s := &Server{spec: spec, host: host}
+	s.env = sync.OnceValue(func() []string { return child.Environment(host, spec.Name, spec.Env) })
+	s.life, s.end = context.WithCancelCause(context.Background())
+	return s
+}
 
-// Tools implements [tool.Source].
-func (s *Server) Tools(ctx context.Context) ([]*tool.Tool, error) { return nil, errors.ErrUnsupported }
+// Tools implements [tool.Source]. While the upstream runs and its list has
+// not changed, it does no I/O. An error is for the owner alone: it holds the
+// upstream's last words.
+func (s *Server) Tools(ctx context.Context) ([]*tool.Tool, error) {
+	_, tools, err := s.ready(ctx)
+	return slices.Clone(tools), err
+}
 
-// Close ends the upstream and its process group.
-func (s *Server) Close() {}
+// Close ends the upstream and its process group, and fails the calls in
+// flight. It is never started again.
+func (s *Server) Close() {
+	s.mu.Lock()
+	s.end(errClosed)
+	s.mu.Unlock()
+	s.workers.Wait()
+}
+
+// ready returns a running link and its tools.
+func (s *Server) ready(ctx context.Context) (*link, []*tool.Tool, error) {
+	// A load that was already under way may have missed the latest change.
+	for range 2 {
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
+		l := s.loadIfDue()
+		if l == nil {
+			break
+		}
+		select {
+		case <-l.done:
+		case <-l.patience.Done():
+		case <-ctx.Done():
+			return nil, nil, ctx.Err()
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.link.isUp() {
+		return s.link, s.tools, nil
+	}
+	return nil, nil, cmp.Or(context.Cause(s.life), s.failure, errGone)
+}
+
+// loadIfDue returns the load to wait for, if there is one.
+func (s *Server) loadIfDue() *load {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.loading != nil {
+		return s.loading
+	}
+	current := s.link.isUp() && !s.link.changed.Load()
+	if current || s.life.Err() != nil || time.Now().Before(s.retryAt) {
+		return nil
+	}
+
+	patience, release := s.life, func() {}
+	if s.failure != nil {
+		patience, release = context.WithTimeout(s.life, retryWait)
+	}
+	l, previous := &load{done: make(chan struct{}), patience: patience}, s.link
+	s.loading = l
+	s.workers.Go(func() {
+		defer release()
+		defer close(l.done)
+		s.record(s.load(previous))
+	})
+	return l
+}
+
+func (s *Server) load(previous *link) (*link, []*tool.Tool, error) {
+	limit := min(s.spec.Timeout, maxLoad)
+	ctx, cancel := context.WithTimeoutCause(s.life, limit, fmt.Errorf("no answer within %v", limit))
+	defer cancel()
+
+	if previous.isUp() {
+		tools, err := s.list(ctx, previous)
+		if err == nil {
+			return previous, tools, nil
+		}
+		if previous.isUp() {
+			s.host.Log.Warn("an upstream's changed tool list could not be read; the old one stays", "upstream", s.spec.Name, "error", err)
+			previous.changed.Store(true)
+			previous.doubt(min(s.spec.Timeout, pingWait))
+			return nil, nil, err
+		}
+	}
+	if previous != nil {
+		<-previous.ended // it may hold a lock or a port that its successor needs
+	}
+
+	l, err := s.connect(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	tools, err := s.list(ctx, l)
+	if err != nil {
+		return nil, nil, l.abandon(err)
+	}
+	return l, tools, nil
+}
+
+// record takes the outcome of a load.
+func (s *Server) record(l *link, tools []*tool.Tool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loading, s.failure = nil, err
+	if err != nil {
+		s.backoff = min(max(2*s.backoff, minBackoff), maxBackoff)
+		s.retryAt = time.Now().Add(s.backoff)
+		return
+	}
+	s.link, s.tools, s.backoff = l, tools, 0
+}

@@ -1,0 +1,151 @@
+// Package child runs an external program so that nothing of it outlasts its
+// use, and nothing of the server's reaches it unasked.
+package child
+
+import (
+	"errors"
+	"io"
+	"os/exec"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// killWait bounds the wait for a process that SIGKILL does not end, such as
+// one stuck on a dead mount or one that has become another user's.
+const killWait = 500 * time.Millisecond
+
+// A Program is what to run.
+type Program struct {
+	Argv []string
+	// Env comes from [Environment]. Its PATH finds the program.
+	Env []string
+	// Dir, if relative or empty, is taken from Env's HOME.
+	Dir string
+	// Input asks for [Process.Stdin]. Without it the program reads nothing.
+	Input bool
+}
+
+// A Process is a running program, the leader of its own process group. When
+// it exits, the rest of the group is killed. The caller must call
+// [Process.Close].
+type Process struct {
+	Stdin io.Writer
+	// Stdout and Stderr end once the process has, and its output is read,
+	// even if a descendant that left the group still holds them open.
+	Stdout, Stderr io.Reader
+
+	cmd   *exec.Cmd
+	pipes pipes
+	done  chan struct{}
+
+	mu     sync.Mutex
+	exited bool // from now on the pid may be someone else's
+}
+
+// Start runs the program.
+func Start(prog Program) (*Process, error) {
+	dir, err := workingDir(prog.Dir, prog.Env)
+	if err != nil {
+		return nil, err
+	}
+	path, err := locate(prog.Argv[0], dir, prog.Env)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{
+		// Env is never nil: that would hand over the server's own.
+		cmd:  &exec.Cmd{Path: path, Args: prog.Argv, Dir: dir, Env: append([]string{}, prog.Env...), SysProcAttr: attributes()},
+		done: make(chan struct{}),
+	}
+	defer p.pipes.closeTheirs()
+	if err = p.pipes.attach(p.cmd, prog.Input); err == nil {
+		started := make(chan error)
+		go p.run(started)
+		err = <-started
+	}
+	if err != nil {
+		p.pipes.closeOurs()
+		return nil, err
+	}
+	p.Stdin, p.Stdout, p.Stderr = p.pipes.stdin, newOutput(p.pipes.stdout), newOutput(p.pipes.stderr)
+	return p, nil
+}
+
+func (p *Process) run(started chan<- error) {
+	// Linux sends the parent-death signal when the thread that forked ends,
+	// so that thread is kept for as long as the child lives.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := p.cmd.Start()
+	started <- err
+	if err != nil {
+		return
+	}
+
+	// Until the leader is reaped its pid cannot be reused, so this is the
+	// last moment at which the group can safely be signalled.
+	awaitExit(p.cmd.Process.Pid)
+	p.mu.Lock()
+	signalGroup(p.cmd.Process.Pid, syscall.SIGKILL)
+	p.exited = true
+	p.mu.Unlock()
+
+	_ = p.cmd.Wait() // the outcome is in ProcessState
+	close(p.done)
+	p.pipes.stopWaiting()
+}
+
+// Done is closed once the process has ended and its group has been killed.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Exit returns the exit code, and the way the process ended in words. The
+// code is -1 unless it exited by itself.
+func (p *Process) Exit() (code int, how error) {
+	select {
+	case <-p.done:
+		return p.cmd.ProcessState.ExitCode(), errors.New(p.cmd.ProcessState.String())
+	default:
+		return -1, errors.New("still running")
+	}
+}
+
+// Stop asks the process to end, by closing its input and then by SIGTERM,
+// allows it grace for each, and then kills it.
+func (p *Process) Stop(grace time.Duration) {
+	_ = p.pipes.stdin.Close() // it may be closed already, or absent
+	if !p.endsWithin(grace) {
+		p.signal(syscall.SIGTERM)
+		p.endsWithin(grace)
+	}
+	p.Kill()
+}
+
+// Kill ends the whole group at once. Its output can still be read.
+func (p *Process) Kill() {
+	p.signal(syscall.SIGKILL)
+	if !p.endsWithin(killWait) {
+		p.pipes.stopWaiting()
+	}
+}
+
+// Close releases the pipes of a process that has ended or been killed.
+func (p *Process) Close() { p.pipes.closeOurs() }
+
+func (p *Process) signal(sig syscall.Signal) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.exited {
+		signalGroup(p.cmd.Process.Pid, sig)
+	}
+}
+
+func (p *Process) endsWithin(d time.Duration) bool {
+	select {
+	case <-p.done:
+		return true
+	case <-time.After(d):
+		return false
+	}
+}

@@ -1,0 +1,55 @@
+package command
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"openprogram.internal/runtime/internal/child"
+	"openprogram.internal/runtime/redact"
+	"openprogram.internal/runtime/tool"
+)
+
+// An output collects what a process prints.
+type output struct {
+	size     atomic.Int64  // of stdout so far
+	overflow chan struct{} // closed once size is past the limit
+
+	readers sync.WaitGroup
+	stdout  bytes.Buffer // may be read once the readers are done
+	stderr  child.Tail
+}
+
+func capture(proc *child.Process) *output {
+	out := &output{overflow: make(chan struct{})}
+	// Neither writer fails, and a pipe can only end.
+	out.readers.Go(func() { _, _ = io.Copy(&out.stderr, proc.Stderr) })
+	out.readers.Go(func() {
+		if _, err := io.CopyN(out, proc.Stdout, tool.MaxResult+1); err == nil {
+			close(out.overflow)
+		}
+	})
+	return out
+}
+
+// Write takes the next piece of stdout.
+func (o *output) Write(p []byte) (int, error) {
+	o.size.Add(int64(len(p)))
+	return o.stdout.Write(p)
+}
+
+// explain adds the process's last words to the cause of its failure.
+func (o *output) explain(cause error, secrets redact.Secrets) error {
+	if words := o.stderr.Text(secrets); words != "" {
+		cause = fmt.Errorf("%w; stderr: %s", cause, words)
+	}
+	// Test runners and linters say what is wrong on stdout.
+	var stdout child.Tail
+	_, _ = stdout.Write(o.stdout.Bytes())
+	if words := stdout.Text(secrets); words != "" {
+		cause = fmt.Errorf("%w; stdout: %s", cause, words)
+	}
+	return cause
+}

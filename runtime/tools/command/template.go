@@ -1,0 +1,115 @@
+package command
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"openprogram.internal/runtime/tool"
+)
+
+// A template is an argv with its placeholders found.
+type template []element
+
+// An element is literal text alternating with placeholders, so it has one
+// more of the former. The text may be empty.
+type element struct {
+	text  []string
+	names []string
+}
+
+func parse(argv []string, schema *tool.Schema) template {
+	t := make(template, len(argv))
+	for i, source := range argv {
+		t[i] = parseElement(source, schema)
+	}
+	return t
+}
+
+func parseElement(source string, schema *tool.Schema) element {
+	var e element
+	var text strings.Builder
+	for i := 0; i < len(source); {
+		if name, ok := enclosedName(source[i:], "{{", "}}"); ok {
+			text.WriteString("{" + name + "}")
+			i += len("{{}}") + len(name)
+		} else if name, ok := enclosedName(source[i:], "{", "}"); ok && isPlaceholder(source[:i], name, schema) {
+			e.text, e.names = append(e.text, text.String()), append(e.names, name)
+			text.Reset()
+			i += len("{}") + len(name)
+		} else {
+			text.WriteByte(source[i])
+			i++
+		}
+	}
+	e.text = append(e.text, text.String())
+	return e
+}
+
+// isPlaceholder leaves @{upstream}, ^{commit}, ${HOME} and %{http_code} to
+// the programs whose syntax they are, unless the schema claims the name.
+func isPlaceholder(before, name string, schema *tool.Schema) bool {
+	foreign := before != "" && strings.ContainsAny(before[len(before)-1:], "@^$%")
+	return !foreign || schema != nil && schema.Declares(name)
+}
+
+// enclosedName returns the name that s begins with, between left and right.
+func enclosedName(s, left, right string) (name string, ok bool) {
+	if s, ok = strings.CutPrefix(s, left); !ok {
+		return "", false
+	}
+	name, _, ok = strings.Cut(s, right)
+	return name, ok && isName(name)
+}
+
+func isName(s string) bool {
+	for i, r := range s {
+		if !isLetter(r) && r != '_' && (i == 0 || !isDigit(r) && r != '-') {
+			return false
+		}
+	}
+	return s != ""
+}
+
+func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+func isDigit(r rune) bool  { return '0' <= r && r <= '9' }
+
+// placeholders lists the names in order, without repeats.
+func (t template) placeholders() []string {
+	var names []string
+	for _, e := range t {
+		for _, name := range e.names {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// schema allows an optional string for each placeholder, and nothing else.
+func (t template) schema() *tool.Schema {
+	properties := t.placeholders()
+	for i, name := range properties {
+		properties[i] = `"` + name + `":{"type":"string"}` // a name needs no escaping
+	}
+	return tool.NewSchema(`{"type":"object","properties":{` + strings.Join(properties, ",") + `},"additionalProperties":false}`)
+}
+
+// expand fills the placeholders from a JSON object. Its errors are failures
+// for the caller.
+func (t template) expand(arguments json.RawMessage) ([]string, error) {
+	var args map[string]json.RawMessage
+	if err := json.Unmarshal(arguments, &args); err != nil {
+		return nil, tool.Fail(tool.InvalidValue, "the arguments must be an object", err)
+	}
+	var argv []string
+	for _, e := range t {
+		words, err := e.expand(args)
+		if err != nil {
+			return nil, err
+		}
+		argv = append(argv, words...)
+	}
+	return argv, nil
+}
