@@ -1,117 +1,120 @@
 package shared
 
 import (
+	"context"
+	"errors"
+	"io"
 	"io/fs"
-	"os"
-	"sync/atomic"
-	"syscall"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/tools/shared/internal/confine"
+	"openprogram.internal/runtime/tools/shared/internal/gitignore"
 )
 
-// A handle is an open directory, which closes when its last user releases it.
-type handle struct {
-	*os.Root
-	users atomic.Int32
-}
-
-func (h *handle) retain() *handle {
-	h.users.Add(1)
-	return h
-}
-
-func (h *handle) release() {
-	if h.users.Add(-1) == 0 {
-		h.Close()
-	}
-}
-
-// An entry is a file or directory that has been seen in an open directory.
-// Opening it gives the very thing that was seen, or fails: on its own, an
-// [os.Root] would follow a new symlink to a hidden file in the same share.
+// An entry is something in a share that is not hidden.
 type entry struct {
-	parent *handle
-	name   string
-	info   fs.FileInfo
-
 	folder  *folder
 	path    authority.Path
-	shown   string  // <share>/<relative>
-	ignores ignores // in force inside it, if it is a directory
+	shown   string      // <share>/<relative>, and a slash if it is a directory
+	kind    fs.FileMode // the type bits alone
+	ignores ignores     // in force inside it, if it is a directory
+
+	// parent is the open directory that a walk met it in, if one did.
+	parent *confine.Dir
 }
 
-// mustBeDir, after a name, makes opening a FIFO fail where it would block.
-const mustBeDir = "/."
+func (e *entry) rel() string {
+	rel, _ := below(e.folder.dir, e.path.Real)
+	return rel
+}
 
-// topEntry returns dir as an entry of itself.
-func topEntry(dir string) (*entry, error) {
-	root, err := os.OpenRoot(dir + mustBeDir)
+func (e *entry) openDir() (*confine.Dir, error) {
+	if e.parent != nil {
+		return e.parent.Dir(filepath.Base(e.path.Real))
+	}
+	return confine.OpenDir(e.folder.dir, e.rel())
+}
+
+func (e *entry) openFile() (file confine.File, size int64, err error) {
+	if e.parent != nil {
+		return e.parent.File(filepath.Base(e.path.Real))
+	}
+	opened, info, err := confine.Open(e.folder.dir, e.rel())
+	if err != nil {
+		return nil, 0, err
+	}
+	return opened, info.Size(), nil
+}
+
+// retain keeps e fit to open after the walk has moved on, until release.
+func (e *entry) retain() {
+	if e.parent != nil {
+		e.parent.Retain()
+	}
+}
+
+func (e *entry) release() {
+	if e.parent != nil {
+		e.parent.Release()
+	}
+}
+
+// children returns, in path order, what is not hidden in e, which is open as
+// dir. Symlinks are judged by their own names only.
+func (e *entry) children(ctx context.Context, dir *confine.Dir) ([]*entry, error) {
+	dirents, err := readAll(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	return entryIn((&handle{Root: root}).retain(), ".")
+	addsRules := func(d fs.DirEntry) bool { return gitignore.AddsRules(d.Name()) }
+	if e.parent != nil && slices.ContainsFunc(dirents, addsRules) {
+		if e.ignores, err = byEachName(e.path, e.ignores, (*gitignore.Rules).Enter); err != nil {
+			return nil, err
+		}
+	}
+	children := make([]*entry, 0, len(dirents))
+	for _, dirent := range dirents {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if child := e.child(dir, dirent.Name(), dirent.Type()); child != nil {
+			children = append(children, child)
+		}
+	}
+	slices.SortFunc(children, func(a, b *entry) int { return strings.Compare(a.shown, b.shown) })
+	return children, nil
 }
 
-// entryIn takes over the caller's use of parent.
-func entryIn(parent *handle, name string) (*entry, error) {
-	info, err := parent.Lstat(name)
-	if err != nil {
-		parent.release()
-		return nil, err
+func readAll(ctx context.Context, dir *confine.Dir) (all []fs.DirEntry, err error) {
+	for ctx.Err() == nil {
+		some, err := dir.ReadDir(1024)
+		if all = append(all, some...); errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			return nil, err
+		}
 	}
-	return &entry{parent: parent, name: name, info: info}, nil
+	return nil, ctx.Err()
 }
 
-func (e *entry) release() { e.parent.release() }
-
-// descend releases e, and returns its child.
-func (e *entry) descend(name string) (*entry, error) {
-	defer e.release()
-	dir, err := e.openDir()
-	if err != nil {
-		return nil, err
+// child returns nil for what is hidden.
+func (e *entry) child(dir *confine.Dir, name string, kind fs.FileMode) *entry {
+	path := authority.Path{Real: strings.TrimSuffix(e.path.Real, "/") + "/" + name}
+	if path.Named = path.Real; e.path.Named != e.path.Real {
+		path.Named = filepath.Join(e.path.Named, name)
 	}
-	return entryIn(dir, name)
+	if kind&^(fs.ModeDir|fs.ModeSymlink) != 0 || e.folder.protects(path) || e.ignores.exclude(path, kind.IsDir()) {
+		return nil
+	}
+	return &entry{folder: e.folder, path: path, shown: e.shown + name + suffix(kind), kind: kind, ignores: e.ignores, parent: dir}
 }
 
-func (e *entry) openDir() (*handle, error) {
-	switch {
-	case !e.info.IsDir():
-		return nil, syscall.ENOTDIR
-	case e.name == ".":
-		return e.parent.retain(), nil
+func suffix(kind fs.FileMode) string {
+	if kind.IsDir() {
+		return "/"
 	}
-	root, err := e.parent.OpenRoot(e.name + mustBeDir)
-	if err != nil {
-		return nil, err
-	}
-	if err := e.confirm(root.Stat(".")); err != nil {
-		root.Close()
-		return nil, err
-	}
-	return (&handle{Root: root}).retain(), nil
-}
-
-func (e *entry) openFile() (*os.File, error) {
-	file, err := e.parent.OpenFile(e.name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil, err
-	}
-	if err := e.confirm(file.Stat()); err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
-}
-
-// confirm checks what was opened against what was seen, and notes its size.
-func (e *entry) confirm(opened fs.FileInfo, err error) error {
-	if err != nil {
-		return err
-	}
-	if !os.SameFile(e.info, opened) || e.info.Mode().Type() != opened.Mode().Type() {
-		return errReplaced
-	}
-	e.info = opened
-	return nil
+	return ""
 }

@@ -3,20 +3,19 @@ package shared
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/tool"
+	"openprogram.internal/runtime/tools/shared/internal/confine"
 	"openprogram.internal/runtime/tools/shared/internal/gitignore"
 )
 
 var (
 	errProtected  = errors.New("protected")
 	errRestricted = errors.New("restricted by a rule")
-	errIrregular  = errors.New("not a regular file or directory")
-	errReplaced   = errors.New("replaced while being opened")
 )
 
 // isFault tells the machine's trouble from a path's being hidden, missing or
@@ -45,31 +44,42 @@ func notFound(cause error) error {
 	return tool.Fail(tool.NotFound, "no such path in a shared folder; a path is <share>/<relative>, as shared_list shows", cause)
 }
 
-// A folder is a share as one call sees it.
+// A folder is a share with its symlinks resolved.
 type folder struct {
-	name      string
-	dir       string // with symlinks resolved
-	protected authority.Protected
-}
-
-func (l *library) folder(share Share) (*folder, error) {
-	if l.protected.Covers(filepath.Clean(share.Dir)) {
-		return nil, errProtected
-	}
-	dir, err := filepath.EvalSymlinks(share.Dir)
-	if err != nil {
-		return nil, err
-	}
-	return &folder{name: share.Name, dir: dir, protected: l.protected}, nil
+	name       string
+	configured string
+	dir        string
+	protected  authority.Protected
 }
 
 func (f *folder) protects(path authority.Path) bool {
 	return f.protected.Covers(path.Real) || path.Named != path.Real && f.protected.Covers(path.Named)
 }
 
-// find returns the entry at path unless it is hidden. It follows no symlink,
-// so one planted since path was resolved leads nowhere.
-func (f *folder) find(path authority.Path) (*entry, error) {
+// found is an entry and its open file, which the receiver must close.
+type found struct {
+	entry
+	file *os.File
+	size int64
+}
+
+// top opens the folder itself, unless a symlink has taken its place.
+func (f *folder) top() (*found, error) {
+	return f.follow(authority.Path{Named: f.dir, Real: f.dir})
+}
+
+// follow is find for a path whose symlinks are not resolved yet.
+func (f *folder) follow(path authority.Path) (*found, error) {
+	resolved, err := filepath.EvalSymlinks(path.Real)
+	if err != nil {
+		return nil, err
+	}
+	return f.find(authority.Path{Named: path.Named, Real: resolved})
+}
+
+// find opens path unless it is hidden. It follows no symlink, so one planted
+// since path was resolved leads nowhere.
+func (f *folder) find(path authority.Path) (*found, error) {
 	named, namedInside := below(f.dir, path.Named)
 	rel, realInside := below(f.dir, path.Real)
 	switch {
@@ -78,26 +88,16 @@ func (f *folder) find(path authority.Path) (*entry, error) {
 	case f.protects(path):
 		return nil, errProtected
 	}
-	e, err := topEntry(f.dir)
-	for name := range strings.FieldsFuncSeq(rel, func(r rune) bool { return r == '/' }) {
-		if err == nil {
-			e, err = e.descend(name)
-		}
-	}
+	file, info, err := confine.Open(f.dir, rel)
 	if err != nil {
 		return nil, err
 	}
-	e.folder, e.path, e.shown = f, path, filepath.Join(f.name, named)
-	if !e.info.IsDir() && !e.info.Mode().IsRegular() {
-		err = errIrregular
-	} else {
-		e.ignores, err = f.ignoresOf(path, e.info.IsDir())
-	}
-	if err != nil {
-		e.release()
+	e := entry{folder: f, path: path, shown: filepath.Join(f.name, named) + suffix(info.Mode()), kind: info.Mode().Type()}
+	if e.ignores, err = f.ignoresOf(path, info.IsDir()); err != nil {
+		file.Close()
 		return nil, err
 	}
-	return e, nil
+	return &found{entry: e, file: file, size: info.Size()}, nil
 }
 
 // ignores are the rules that a path is under, by each of its names.

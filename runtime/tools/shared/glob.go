@@ -34,6 +34,7 @@ func (g glob) matches(root, shown string) bool {
 	if g == "" {
 		return true
 	}
+	shown = strings.TrimSuffix(shown, "/")
 	if !strings.Contains(string(g), "/") {
 		return doublestar.MatchUnvalidated(string(g), path.Base(shown))
 	}

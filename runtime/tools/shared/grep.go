@@ -42,7 +42,6 @@ func (l *library) grep(ctx context.Context, call *tool.Call, args grepArgs) (too
 	if err != nil {
 		return nil, err
 	}
-	defer s.release()
 	p, err := s.inParallel(ctx, func(ctx context.Context, e *entry, out *page) error {
 		return l.search(ctx, pattern, e, out)
 	})
@@ -59,14 +58,14 @@ func (l *library) grep(ctx context.Context, call *tool.Call, args grepArgs) (too
 
 // search adds one file's matching lines to out.
 func (l *library) search(ctx context.Context, pattern *match.Pattern, e *entry, out *page) error {
-	file, err := e.openFile()
+	file, size, err := e.openFile()
 	if err != nil {
 		return onlyFault(err)
 	}
 	defer file.Close()
 	s := l.scanners.Get().(*text.Scanner)
 	defer l.scanners.Put(s)
-	if err := s.Reset(file, e.info.Size()); err != nil {
+	if err := s.Reset(file, size); err != nil {
 		return onlyFault(err)
 	}
 	var full error

@@ -142,3 +142,12 @@ func TestNoPathLeavesAShare(t *testing.T) {
 		t.Error("no path led to a public file either")
 	}
 }
+
+// The owner's rules were resolved at the start, and say nothing of a new target.
+func TestShareDoesNotMoveFromUnderItsRules(t *testing.T) {
+	w := newWorld(t, files{"v1/a": "public", "v2/a": "private", "app": "-> v1"}, "app=app", "late=late")
+	must(t, os.Remove(w.abs("app")))
+	write(t, w.dir, files{"app": "-> v2", "late": "-> v2"})
+	w.expect("grep", args{Pattern: "p"}, "app/a:1:public")
+	w.expectHidden("late/a")
+}

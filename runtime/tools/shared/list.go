@@ -7,6 +7,11 @@ import (
 	"openprogram.internal/runtime/tool"
 )
 
+const (
+	maxOutlineLevels = 16
+	listingCut       = "cut at 40 KB; for the rest, give a deeper path or a narrower glob, such as [n-z]*"
+)
+
 func (l *library) listTool() *tool.Tool {
 	return &tool.Tool{
 		Name: listName,
@@ -30,7 +35,6 @@ func (l *library) list(ctx context.Context, call *tool.Call, args listArgs) (too
 	if err != nil {
 		return nil, err
 	}
-	defer s.release()
 	levels := everyLevel
 	if meansAllShares(args.Path) && args.Glob == "" {
 		levels = 0
@@ -48,8 +52,6 @@ func (l *library) list(ctx context.Context, call *tool.Call, args listArgs) (too
 	}
 	return p.result(), nil
 }
-
-const listingCut = "cut at 40 KB; for the rest, give a deeper path or a narrower glob, such as [n-z]*"
 
 // outline lists as many whole levels as fit, which shows a large tree better
 // than its first branch in full would.
@@ -69,14 +71,7 @@ func (s *scope) outline(ctx context.Context) (tool.Result, error) {
 	}
 }
 
-const maxOutlineLevels = 16
-
 func (s *scope) listing(ctx context.Context, levels int) (*page, error) {
 	p := new(page)
-	return p, s.walk(ctx, levels, func(e *entry) error {
-		if e.info.IsDir() {
-			return p.add([]byte(quote(e.shown + "/")))
-		}
-		return p.add([]byte(quote(e.shown)))
-	})
+	return p, s.walk(ctx, levels, func(e *entry) error { return p.add([]byte(quote(e.shown))) })
 }

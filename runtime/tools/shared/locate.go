@@ -44,23 +44,12 @@ func (l *library) places(arg string) []place {
 	}
 	arg = filepath.Clean(arg)
 	var places []place
-	for _, share := range l.shares {
-		rel, ok := below(share.Name, arg)
-		if !ok && !filepath.IsAbs(arg) {
-			continue
-		}
-		f, err := l.folder(share)
-		if err != nil {
-			continue
-		}
-		if !ok {
-			rel, ok = below(filepath.Clean(share.Dir), arg)
-		}
-		if !ok {
-			rel, ok = below(f.dir, arg)
-		}
-		if ok {
-			places = append(places, place{f, rel})
+	for _, f := range l.folders {
+		for _, spelling := range []string{f.name, f.configured, f.dir} {
+			if rel, ok := below(spelling, arg); ok {
+				places = append(places, place{f, rel})
+				break
+			}
 		}
 	}
 	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(len(a.rel), len(b.rel)) })
@@ -69,15 +58,15 @@ func (l *library) places(arg string) []place {
 
 // target finds the path that the gate judged. The argument says only which
 // share to see it from, which matters where shares overlap.
-func (l *library) target(call *tool.Call, arg string) (*entry, error) {
+func (l *library) target(call *tool.Call, arg string) (*found, error) {
 	err := errOutside
 	if len(call.Paths) == 0 {
 		return nil, err
 	}
 	for _, p := range l.places(arg) {
-		var e *entry
-		if e, err = p.folder.find(call.Paths[0]); err == nil || isFault(err) {
-			return e, err
+		var f *found
+		if f, err = p.folder.find(call.Paths[0]); err == nil || isFault(err) {
+			return f, err
 		}
 	}
 	return nil, err
@@ -89,7 +78,7 @@ func meansAllShares(arg string) bool { return arg == "" || arg == "." || arg == 
 // below returns path relative to dir, which is "" for dir itself.
 func below(dir, path string) (rel string, ok bool) {
 	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
-	if !ok || path == "" || rest != "" && rest[0] != '/' {
+	if !ok || rest != "" && rest[0] != '/' {
 		return "", false
 	}
 	return strings.TrimPrefix(rest, "/"), true

@@ -12,8 +12,8 @@ import (
 const (
 	maxWorkers = 8
 	// Handing over files one by one would cost more than searching them.
-	batchFiles = 32
-	batchBytes = 1 << 20
+	// Batches start small all the same, so that a few large files are shared out.
+	maxBatchFiles = 32
 	// How far the workers may run ahead of a slow file.
 	maxBatchesAhead = 64
 )
@@ -24,11 +24,14 @@ type job func(ctx context.Context, file *entry, out *page) error
 // A batch is files that are next to each other in path order.
 type batch struct {
 	files []*entry
-	size  int64
 
 	done chan struct{} // closed once out and err are set
 	out  page
 	err  error
+}
+
+func newBatch(size int) *batch {
+	return &batch{files: make([]*entry, 0, size), done: make(chan struct{})}
 }
 
 // inParallel does a job on each file in the scope, and joins the output in
@@ -82,17 +85,16 @@ func (s *scope) inParallel(ctx context.Context, do job) (*page, error) {
 
 // inBatches submits every batch that it starts, so that its files are released.
 func (s *scope) inBatches(ctx context.Context, submit func(*batch)) error {
-	b := &batch{done: make(chan struct{})}
+	b := newBatch(1)
 	defer func() { submit(b) }()
 	return s.walk(ctx, everyLevel, func(e *entry) error {
-		if e.info.IsDir() {
+		if e.kind.IsDir() {
 			return nil
 		}
-		e.parent.retain()
-		b.files, b.size = append(b.files, e), b.size+e.info.Size()
-		if len(b.files) == batchFiles || b.size >= batchBytes {
+		e.retain()
+		if b.files = append(b.files, e); len(b.files) == cap(b.files) {
 			submit(b)
-			b = &batch{done: make(chan struct{})}
+			b = newBatch(min(cap(b.files)+1, maxBatchFiles))
 		}
 		return nil
 	})

@@ -31,33 +31,28 @@ type readArgs struct {
 }
 
 func (l *library) read(ctx context.Context, call *tool.Call, args readArgs) (tool.Result, error) {
-	e, err := l.target(call, args.Path)
+	f, err := l.target(call, args.Path)
 	if err != nil {
 		return nil, notFound(err)
 	}
-	defer e.release()
-	if e.info.IsDir() {
+	defer f.file.Close()
+	if f.kind.IsDir() {
 		return nil, tool.Fail(tool.InvalidValue, "path is a directory; shared_list shows what is in it", nil)
 	}
-	file, err := e.openFile()
-	if err != nil {
-		return nil, notFound(err)
-	}
-	defer file.Close()
-	if mediaType := imageType(file); mediaType != "" {
-		return readImage(file, e.info.Size(), mediaType)
+	if mediaType := imageType(f.file); mediaType != "" {
+		return readImage(f.file, f.size, mediaType)
 	}
 
 	s := l.scanners.Get().(*text.Scanner)
 	defer l.scanners.Put(s)
-	switch err := s.Reset(file, e.info.Size()); {
+	switch err := s.Reset(f.file, f.size); {
 	case errors.Is(err, text.ErrBinary):
 		return nil, tool.Fail(tool.UnsupportedContent, "the file is neither text nor a PNG, JPEG, GIF or WebP image", nil)
 	case err != nil:
 		return nil, err
 	}
 	x := excerpt{first: max(args.Offset, 1), limit: args.Limit}
-	x.lines = make([]byte, 0, min(e.info.Size()*5/4, pageSize))
+	x.lines = make([]byte, 0, min(f.size*5/4, pageSize))
 	return x.read(ctx, s)
 }
 

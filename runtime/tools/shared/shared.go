@@ -5,10 +5,12 @@ package shared
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"sync"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/gate"
 	"openprogram.internal/runtime/redact"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/runtime/tools/shared/internal/text"
@@ -28,16 +30,20 @@ type Share struct {
 }
 
 // Tools returns shared_list, shared_read and shared_grep, or nil if there are
-// no shares. It does not touch the disk: each call sees the folders afresh.
+// no shares. Each share's symlinks are resolved now, as the owner's rules
+// are, so that changing one later cannot move a share from under its rules.
 func Tools(shares []Share, protected authority.Protected, secrets redact.Secrets) []*tool.Tool {
 	if len(shares) == 0 {
 		return nil
 	}
-	l := &library{
-		shares:    slices.SortedFunc(slices.Values(shares), func(a, b Share) int { return cmp.Compare(a.Name+"/", b.Name+"/") }),
-		protected: protected,
-		scanners:  sync.Pool{New: func() any { return text.NewScanner(secrets) }},
+	l := &library{scanners: sync.Pool{New: func() any { return text.NewScanner(secrets) }}}
+	for _, share := range shares {
+		configured := filepath.Clean(share.Dir)
+		if dir, err := gate.RealPath(share.Dir); err == nil && !protected.Covers(configured) {
+			l.folders = append(l.folders, &folder{name: share.Name, configured: configured, dir: dir, protected: protected})
+		}
 	}
+	slices.SortFunc(l.folders, func(a, b *folder) int { return cmp.Compare(a.name+"/", b.name+"/") })
 	tools := []*tool.Tool{l.listTool(), l.readTool(), l.grepTool()}
 	for _, t := range tools {
 		t.Capability, t.Locate = authority.MemoryRead, l.locate
@@ -47,7 +53,6 @@ func Tools(shares []Share, protected authority.Protected, secrets redact.Secrets
 
 // A library is all the shares.
 type library struct {
-	shares    []Share // in path order
-	protected authority.Protected
-	scanners  sync.Pool // of *text.Scanner
+	folders  []*folder // in path order
+	scanners sync.Pool // of *text.Scanner
 }

@@ -47,6 +47,12 @@ func At(dir string) (*Rules, error) {
 	return rules.Enter(dir)
 }
 
+// AddsRules reports whether a directory with an entry of this name may have
+// rules of its own. For one with no such entry, [Rules.Enter] changes nothing.
+func AddsRules(name string) bool {
+	return strings.EqualFold(name, ignoreFile) || strings.EqualFold(name, gitDir)
+}
+
 // Enter returns the rules in force in dir, given those of its parent. It
 // fails if an ignore file is there but cannot be read.
 func (r *Rules) Enter(dir string) (*Rules, error) {
