@@ -25,7 +25,7 @@ func checkFixedCode(argv []string, t template) error {
 		}
 		for _, at := range lang.code(argv[i+1:], i == program) {
 			if e := t[i+1+at]; len(e.names) > 0 {
-				return fmt.Errorf("the placeholder {%[1]s} is in code that %[2]s would run: pass it as an argument after the code, "+
+				return fmt.Errorf("the placeholder {%[1]s} is in code that %[2]s would run, or comes before it: pass it as an argument after the code, "+
 					`as in ["sh", "-c", "wc -l \"$1\"", "sh", "{%[1]s}"], or write {{%[1]s}} for the literal text`, e.names[0], path.Base(argv[i]))
 			}
 		}
@@ -109,7 +109,10 @@ func (lang interpreter) code(args []string, certain bool) (indexes []int) {
 				i++ // as in -co pipefail
 			}
 		case isOneOf(lang.valueOptions, arg):
-			i++
+			// Were this value left out, a later one would move up to be the code.
+			if i++; certain && i < len(args) {
+				indexes = append(indexes, i)
+			}
 		case strings.HasPrefix(arg, "-"), lang.clusters && strings.HasPrefix(arg, "+"):
 			attached := slices.ContainsFunc(lang.codeOptions, func(option string) bool { return strings.HasPrefix(arg, option) })
 			if certain || attached || wantCode {
