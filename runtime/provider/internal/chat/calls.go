@@ -40,8 +40,10 @@ func (d *decoder) addCall(piece callDelta, whole bool) {
 	case call == nil:
 		call = d.startCall(piece, name)
 	case call.Complete() && strings.HasPrefix(string(arguments), "{"):
-		if sameID := piece.ID != "" && piece.ID == call.ID; call.Has("{}") && (sameID || name == "") || call.Has(arguments) && sameID {
-			call.Replace("") // a placeholder, or the same again
+		sameID := piece.ID != "" && piece.ID == call.ID
+		repeated, placeholder := sameID && call.Has(arguments), (sameID || name == "") && call.Has("{}")
+		if repeated || placeholder {
+			call.Replace("")
 		} else {
 			call = d.startCall(piece, cmp.Or(name, call.Name))
 		}
@@ -83,7 +85,7 @@ func (d *decoder) continuedBy(piece callDelta) *openCall {
 	newID := piece.ID != "" && call.ID != "" && piece.ID != call.ID
 	newName := name != "" && call.Name != "" && name != call.Name
 	// A name may come in pieces too, after the id and before the arguments.
-	restOfName := piece.ID == "" && call.ID != "" && call.Has("") && len(call.Name) < maxNameLength
+	restOfName := piece.ID == "" && call.ID != "" && call.Has("") && len(call.Name) < wire.MaxNameLength
 	// Some servers make up an id for every piece of the arguments.
 	restOfArguments := name == "" && piece.Function.Arguments != "" && !call.Complete()
 	if newID && !restOfArguments || newName && !restOfName {
@@ -91,5 +93,3 @@ func (d *decoder) continuedBy(piece callDelta) *openCall {
 	}
 	return call
 }
-
-const maxNameLength = 64

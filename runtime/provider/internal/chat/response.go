@@ -75,7 +75,7 @@ func (d *decoder) Whole(body []byte) error {
 	if err != nil {
 		return err
 	}
-	if len(c.Choices) == 0 {
+	if len(c.Choices) == 0 || c.Choices[0].Message == nil {
 		return fault.Garbage(body)
 	}
 	if err := d.addChoice(c.Choices[0]); err != nil {

@@ -17,6 +17,12 @@ import (
 
 const maxErrorBody = 64 << 10
 
+// How long a server may keep a response open once it has said what matters.
+const (
+	afterFinish = time.Second           // for the usage, or an error's body
+	afterClose  = 50 * time.Millisecond // for the end of the body
+)
+
 // attempt sends the request once. On failure the reply has the text so far.
 func (c *Client) attempt(ctx context.Context, t try) (model.Reply, *fault.Error) {
 	ctx, dog := watch(ctx)
@@ -90,9 +96,3 @@ func refusal(resp *http.Response) *fault.Error {
 	}
 	return failure
 }
-
-// How long a server may keep a response open once it has said what matters.
-const (
-	afterFinish = time.Second           // for the usage, or an error's body
-	afterClose  = 50 * time.Millisecond // for the end of the body
-)

@@ -56,16 +56,18 @@ func (c *Client) Complete(ctx context.Context, req model.Request) (model.Reply, 
 	for {
 		reply, failure := c.attempt(ctx, t)
 		switch {
+		case ctx.Err() != nil:
+			return model.Reply{Text: reply.Text}, ctx.Err()
 		case failure == nil:
 			c.learnt.Or(uint32(t.quirks & wire.Lasting))
 			c.usesFallback.Store(t.fallback)
 			return reply, nil
-		case ctx.Err() != nil:
-			return reply, ctx.Err()
 		case isNotFound(failure) && !t.fallback && c.Endpoint.fallback != "":
 			t.fallback, notFound = true, failure
 		case failure.Fault == model.Rejected && c.workAround(&t, failure.Complaint):
+			continue
 		case retries.wait(ctx, failure):
+			continue
 		case ctx.Err() != nil:
 			return reply, ctx.Err()
 		case isNotFound(failure) && notFound != nil:

@@ -53,8 +53,9 @@ func readEvents(events *sse.Reader, decoder wire.Decoder, draft *wire.Draft, fin
 		if other, ok := errors.AsType[*sse.NotStreamError](err); ok {
 			return fault.Garbage([]byte(other.Line))
 		}
+		_, tooLarge := errors.AsType[*fault.Error](err)
 		switch {
-		case err != nil && draft.Stage == wire.Finished:
+		case err != nil && !tooLarge && draft.Stage == wire.Finished:
 			return nil
 		case err == io.EOF:
 			return fault.Transient("the response ended before the model had finished")

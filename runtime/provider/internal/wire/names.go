@@ -10,7 +10,7 @@ import (
 // The strictest limits among the APIs.
 const (
 	maxIDLength   = 40
-	maxNameLength = 64
+	MaxNameLength = 64
 	digestLength  = 9 // the only length of id that Mistral takes
 )
 
@@ -48,10 +48,10 @@ func portableName(name string) string {
 	if likeness == "" || likeness[0] == '-' || isDigit(rune(likeness[0])) {
 		likeness = "_" + likeness
 	}
-	if likeness == name && len(name) <= maxNameLength {
+	if likeness == name && len(name) <= MaxNameLength {
 		return name
 	}
-	return likeness[:min(len(likeness), maxNameLength-digestLength-1)] + "_" + digest(name)
+	return likeness[:min(len(likeness), MaxNameLength-digestLength-1)] + "_" + digest(name)
 }
 
 func unportable(r rune) bool {

@@ -66,7 +66,7 @@ func (s Settings) Encode(api API, from model.Request, quirks Quirks) ([]byte, er
 			req.narrateCalls()
 		}
 	}
-	if quirks.Has(ImagesApart) {
+	if quirks.Has(ImagesApart) || quirks.Has(AnswerAfterResults) {
 		req.MoveImagesApart()
 	}
 	if quirks.Has(AnswerAfterResults) {
