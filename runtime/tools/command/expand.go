@@ -39,7 +39,7 @@ func (e element) expand(args map[string]json.RawMessage) ([]string, error) {
 func (e element) isBare() bool { return len(e.names) == 1 && e.text[0] == "" && e.text[1] == "" }
 
 func (e element) fill(values ...json.RawMessage) (string, error) {
-	word := e.text[0]
+	pieces := []string{e.text[0]}
 	for i, value := range values {
 		text, ok := scalar(value)
 		if !ok {
@@ -48,8 +48,9 @@ func (e element) fill(values ...json.RawMessage) (string, error) {
 		if strings.ContainsRune(text, 0) {
 			return "", tool.Fail(tool.InvalidValue, "a value must not hold a NUL character", inArgument(e.names[i]))
 		}
-		word += text + e.text[i+1]
+		pieces = append(pieces, text, e.text[i+1])
 	}
+	word := strings.Join(pieces, "")
 	// Counting the dashes also keeps -{lines} from becoming --output=file.
 	if leadingDashes(word) > leadingDashes(e.text[0]) {
 		return "", tool.Fail(tool.InvalidValue, `a value must not begin with "-", since it would be read as an option`, inArgument(e.names[0]))
