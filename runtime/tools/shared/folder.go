@@ -21,8 +21,7 @@ var (
 // isFault tells the machine's trouble from a path's being hidden, missing or
 // unreadable. To pass over a fault would be to report that nothing is there.
 func isFault(err error) bool {
-	var errno syscall.Errno
-	if errors.As(err, &errno) {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno == syscall.EMFILE || errno == syscall.ENFILE || errno == syscall.ENOMEM || errno == syscall.EIO
 	}
 	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)

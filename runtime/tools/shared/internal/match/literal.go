@@ -13,6 +13,9 @@ const (
 	maxLiteralLength = 32
 )
 
+// mask is what package redact puts in place of a secret.
+const mask = "[redacted]"
+
 // A literal is text that a match contains.
 type literal struct {
 	text     string
@@ -92,5 +95,5 @@ func shortest(set []literal) int {
 // raw bytes would also let a pattern probe the secret.
 func (l literal) survivesCleaning() bool {
 	return !strings.ContainsFunc(l.text, func(r rune) bool { return r >= utf8.RuneSelf || r == '[' || r == ']' }) &&
-		!strings.Contains("redacted", l.text)
+		!strings.Contains(mask, l.text)
 }

@@ -21,7 +21,7 @@ func TestPiecesHoldNoPartOfASecretOrCharacter(t *testing.T) {
 			var last string
 			for s.Scan(t.Context()) {
 				last = string(s.Clean())
-				if rest := strings.Trim(last, "x€[redacted]n"); rest != "" || s.Chunk().Line != 1 {
+				if rest := strings.Trim(last, "x€[redact]n"); rest != "" || s.Chunk().Line != 1 {
 					t.Fatalf("shift %d: line %d holds %.20q", shift, s.Chunk().Line, rest)
 				}
 			}
