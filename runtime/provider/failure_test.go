@@ -106,18 +106,25 @@ func TestLastingFailuresAreNotRetried(t *testing.T) {
 		} {
 			run(t, tt.name, d.api, func(t *testing.T, s *server) {
 				_, err := s.will(tt.failure).ask()
-				if failure := wantFault(t, err, tt.want); len(failure.Error()) > 1100 || strings.ContainsAny(failure.Error(), "\n\x00") {
+				failure := wantFault(t, err, tt.want)
+				if len(failure.Error()) > 1100 || strings.ContainsAny(failure.Error(), "\n\x00") {
 					t.Errorf("not one short line: %.2000q", failure)
 				}
-				if strings.HasPrefix(tt.name, "overflow") {
-					if e := wantFault(t, err, tt.want); e.Limit != 8000 || e.Requested != 9000 {
-						t.Errorf("limit %d, requested %d", e.Limit, e.Requested)
-					}
+				if strings.HasPrefix(tt.name, "overflow") && (failure.Limit != 8000 || failure.Requested != 9000) {
+					t.Errorf("limit %d, requested %d", failure.Limit, failure.Requested)
 				}
 				s.wantRequests(1)
 				s.wantHungUp()
 			})
 		}
+	})
+}
+
+func TestAFinishReasonDoesNotLiftTheSizeLimit(t *testing.T) {
+	run(t, "endless text after it", OpenAI, func(t *testing.T, s *server) {
+		more := chatDialect().text(strings.Repeat("a", 64<<10))
+		_, err := s.will(endless(data(`{"choices":[{"finish_reason":"stop"}]}`), func(int) string { return more })).ask()
+		wantFault(t, err, model.ResponseTooLarge)
 	})
 }
 

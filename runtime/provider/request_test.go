@@ -107,10 +107,5 @@ func TestReasoningGoesBackOnlyToItsOrigin(t *testing.T) {
 			s.mustComplete(s.client(), conversation(user("hello"), said(reply)))
 			wantIn(t, s.lastBody(), "functions.find:0")
 		})
-		run(t, "not if it holds the key", d.api, func(t *testing.T, s *server) {
-			reply, err := s.will(send(strings.ReplaceAll(d.thought, "SECRET", testKey), d.end)).ask()
-			wantText(t, reply, err, "hi")
-			wantNotIn(t, string(reply.Replay), testKey)
-		})
 	})
 }

@@ -47,12 +47,7 @@ func (c *Client) attempt(ctx context.Context, t try) (model.Reply, *fault.Error)
 	// Only a connection that has been read to its end is used again.
 	dog.allow(afterClose)
 	_, _ = io.Copy(io.Discard, body)
-
-	reply := draft.Reply(c.Settings.Origin, t.req, t.quirks, decoder.Replay())
-	if c.Secrets.In(string(reply.Replay)) {
-		reply.Replay = nil // it would be stored, and masking would spoil it
-	}
-	return reply, nil
+	return draft.Reply(c.Settings.Origin, t.req, t.quirks, decoder.Replay()), nil
 }
 
 func (c *Client) post(ctx context.Context, t try) (*http.Response, error) {
