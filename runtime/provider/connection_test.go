@@ -122,6 +122,6 @@ func TestOverRealSockets(t *testing.T) {
 		untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 		untrusted.StartTLS()
 		_, err = ask(untrusted)
-		wantIn(t, wantFault(t, err, model.Unavailable).Error(), "certificate")
+		wantIn(t, wantFault(t, err, model.Unavailable).Cause.Error(), "certificate")
 	})
 }

@@ -108,7 +108,7 @@ func TestLastingFailuresAreNotRetried(t *testing.T) {
 				_, err := s.will(tt.failure).ask()
 				failure := wantFault(t, err, tt.want)
 				if len(failure.Error()) > 1100 || strings.ContainsAny(failure.Error(), "\n\x00") {
-					t.Errorf("not one short line: %.2000q", failure)
+					t.Errorf("not one short line: %.2000q", err)
 				}
 				if strings.HasPrefix(tt.name, "overflow") && (failure.Limit != 8000 || failure.Requested != 9000) {
 					t.Errorf("limit %d, requested %d", failure.Limit, failure.Requested)
@@ -198,7 +198,7 @@ func TestRedirects(t *testing.T) {
 		} {
 			run(t, name, d.api, func(t *testing.T, s *server) {
 				_, err := s.will(redirect).ask(https)
-				wantIn(t, wantFault(t, err, model.Rejected).Error(), "redirect", "base_url")
+				wantIn(t, wantFault(t, err, model.Rejected).Cause.Error(), "redirect", "base_url")
 				s.wantRequests(1)
 			})
 		}

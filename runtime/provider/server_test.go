@@ -194,13 +194,13 @@ func status(code int, body string, headers ...string) http.HandlerFunc {
 	}
 }
 
-func wantFault(t *testing.T, err error, want model.Fault) *model.Error {
+func wantFault(t *testing.T, err error, want model.Fault) model.Error {
 	t.Helper()
 	failure, ok := errors.AsType[*model.Error](err)
 	if !ok || failure.Fault != want {
 		t.Fatalf("got %#v (%v), want fault %d", err, err, want)
 	}
-	return failure
+	return *failure
 }
 
 func wantText(t *testing.T, reply model.Reply, err error, want string) {

@@ -46,7 +46,7 @@ func TestBaseURL(t *testing.T) {
 		})
 		run(t, "a path that does not", d.api, func(t *testing.T, s *server) {
 			_, err := s.will(status(404, "no such model"), status(404, "no such page")).ask(gateway)
-			wantIn(t, wantFault(t, err, model.Rejected).Error(), "no such model", "no such page")
+			wantIn(t, wantFault(t, err, model.Rejected).Cause.Error(), "no such model", "no such page")
 		})
 	})
 }
@@ -81,7 +81,7 @@ func TestBadSettingsFailEachRequest(t *testing.T) {
 		`"stream"`:         {Config{API: OpenAI, BaseURL: base}, Model{Params: json.RawMessage(`{"stream":false}`)}},
 	} {
 		_, err := New(set.Config, set.model, redact.Secrets{}).Complete(t.Context(), hello())
-		wantIn(t, wantFault(t, err, model.Rejected).Error(), want)
+		wantIn(t, wantFault(t, err, model.Rejected).Cause.Error(), want)
 		wantNotIn(t, err.Error(), testKey)
 	}
 }

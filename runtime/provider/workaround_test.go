@@ -57,7 +57,7 @@ func TestWorkarounds(t *testing.T) {
 		{"calls without tools", APIs(), "", noTools, `"name"`, "image/png", "Requests which include tool_use blocks must define `tools`.", eachTime},
 	} {
 		for _, api := range tt.apis {
-			run(t, tt.name+"/"+string(api), api, func(t *testing.T, s *server) {
+			run(t, tt.name+"/"+string(api), api, func(_ *testing.T, s *server) {
 				s.will(picky(dialectOf(api), tt.rejected, tt.needed, tt.complaint))
 				client := s.client(func(set *settings) { set.model.Params = json.RawMessage(tt.params) })
 				s.mustComplete(client, tt.req)

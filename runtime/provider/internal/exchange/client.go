@@ -55,34 +55,39 @@ func (c *Client) Complete(ctx context.Context, req model.Request) (model.Reply, 
 	var notFound *fault.Error // at the first URL
 	for {
 		reply, failure := c.attempt(ctx, t)
-		switch {
-		case ctx.Err() != nil:
-			return model.Reply{Text: reply.Text}, ctx.Err()
-		case failure == nil:
+		if err := ctx.Err(); err != nil {
+			return model.Reply{Text: reply.Text}, err
+		}
+		if failure == nil {
 			c.learnt.Or(uint32(t.quirks & wire.Lasting))
 			c.usesFallback.Store(t.fallback)
 			return reply, nil
-		case isNotFound(failure) && !t.fallback && c.Endpoint.fallback != "":
-			t.fallback, notFound = true, failure
-		case failure.Fault == model.Rejected && c.workAround(&t, failure.Complaint):
-			continue
-		case retries.wait(ctx, failure):
-			continue
-		case ctx.Err() != nil:
-			return reply, ctx.Err()
-		case isNotFound(failure) && notFound != nil:
-			return reply, c.report(fault.New(model.Rejected, "%v; and with /v1 added, %v", notFound, failure))
-		default:
-			return reply, c.report(failure)
 		}
+		if isNotFound(failure) && !t.fallback && c.Endpoint.fallback != "" {
+			t.fallback, notFound = true, failure
+			continue
+		}
+		if c.workAround(&t, failure) || retries.wait(ctx, failure) {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return reply, err
+		}
+		if isNotFound(failure) && notFound != nil {
+			failure = fault.New(model.Rejected, "%v; and with /v1 added, %v", notFound, failure)
+		}
+		return reply, c.report(failure)
 	}
 }
 
 func isNotFound(failure *fault.Error) bool { return failure.Status == http.StatusNotFound }
 
-// workAround adds to t one quirk that may answer the complaint, if any does.
-func (c *Client) workAround(t *try, complaint string) bool {
-	for _, quirk := range wire.Workarounds(complaint) {
+// workAround adds to t one quirk that may answer a rejection, if any does.
+func (c *Client) workAround(t *try, failure *fault.Error) bool {
+	if failure.Fault != model.Rejected {
+		return false
+	}
+	for _, quirk := range wire.Workarounds(failure.Complaint) {
 		if t.quirks.Has(quirk) {
 			continue
 		}

@@ -20,7 +20,7 @@ func read(body io.Reader, decoder wire.Decoder, draft *wire.Draft, finished func
 	for {
 		first, _, err := source.ReadRune()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return fault.Transient("the response is empty")
 		case err != nil:
 			return err
@@ -57,7 +57,7 @@ func readEvents(events *sse.Reader, decoder wire.Decoder, draft *wire.Draft, fin
 		switch {
 		case err != nil && !tooLarge && draft.Stage == wire.Finished:
 			return nil
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return fault.Transient("the response ended before the model had finished")
 		case err != nil:
 			return err

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 )
 
@@ -38,7 +39,7 @@ func (r *Reader) Next() (Event, error) {
 	r.data = r.data[:0]
 	for {
 		line, err := r.readLine()
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return Event{}, err
 		}
 		switch field, value, _ := bytes.Cut(line, []byte(":")); string(field) {
@@ -62,10 +63,10 @@ func (r *Reader) Next() (Event, error) {
 
 		data := bytes.TrimSpace(r.data)
 		switch {
-		case err == io.EOF && string(data) != Done && !json.Valid(data):
+		case errors.Is(err, io.EOF) && string(data) != Done && !json.Valid(data):
 			// A last event may lack its blank line, but this one was cut off.
 			return Event{}, io.EOF
-		case err == io.EOF, len(line) == 0 && len(data) > 0:
+		case errors.Is(err, io.EOF), len(line) == 0 && len(data) > 0:
 			return Event{Name: name, Data: data}, nil
 		case len(line) == 0:
 			name = ""
@@ -81,9 +82,9 @@ func (r *Reader) add(value []byte) {
 
 func (r *Reader) readLine() ([]byte, error) {
 	line, err := r.source.ReadSlice('\n')
-	if err == bufio.ErrBufferFull {
+	if errors.Is(err, bufio.ErrBufferFull) {
 		r.line = append(r.line[:0], line...)
-		for err == bufio.ErrBufferFull {
+		for errors.Is(err, bufio.ErrBufferFull) {
 			line, err = r.source.ReadSlice('\n')
 			r.line = append(r.line, line...)
 		}

@@ -2,6 +2,7 @@ package sse
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ func TestNext(t *testing.T) {
 		for ; err == nil; event, err = events.Next() {
 			got = append(got, event.Name+"="+string(event.Data))
 		}
-		if err != io.EOF || !slices.Equal(got, want) {
+		if !errors.Is(err, io.EOF) || !slices.Equal(got, want) {
 			t.Errorf("%q: got %q, %v; want %q", stream, got, err, want)
 		}
 	}
