@@ -50,6 +50,17 @@ func (l *Log) write(e Entry) error {
 	return l.file.append(append(line, '\n'))
 }
 
+// Check reports whether today's file can be opened, and adds no line to it.
+func (l *Log) Check() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = l.release() // only the new file is in question
+	if err := l.open(dayOf(time.Now())); err != nil {
+		return fmt.Errorf("open the audit log: %w", err)
+	}
+	return nil
+}
+
 // Close syncs and releases the open file. A later Write opens it again.
 func (l *Log) Close() error {
 	l.mu.Lock()

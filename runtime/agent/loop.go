@@ -12,8 +12,7 @@ import (
 // A loop is the work of a turn, between its stored prompt and its answer.
 type loop struct {
 	*Turn
-	stored *sessions.Turn
-	agent  Agent
+	agent Agent
 
 	conversation *conversation
 	step         int

@@ -18,6 +18,7 @@ type Turn struct {
 	runner    *Runner
 	prompt    Prompt
 	sessionID string
+	stored    *sessions.Turn
 
 	ctx   context.Context
 	stop  context.CancelCauseFunc
@@ -27,6 +28,9 @@ type Turn struct {
 
 // SessionID is known before a new session is stored.
 func (t *Turn) SessionID() string { return t.sessionID }
+
+// Stored reports, after [Turn.Run], whether the prompt reached its session.
+func (t *Turn) Stored() bool { return t.stored != nil }
 
 func (t *Turn) running() bool { return t.ctx.Err() == nil }
 
@@ -54,19 +58,18 @@ func (t *Turn) Run() (answer Answer, err error) {
 	if t.after != nil {
 		<-t.after
 	}
-	stored, err := t.storePrompt()
-	if err != nil {
+	if t.stored, err = t.storePrompt(); err != nil {
 		return Answer{}, err
 	}
-	defer stored.Close()
+	defer t.stored.Close()
 	t.progress("session %s: turn started", t.sessionID)
 
-	l := &loop{Turn: t, stored: stored, agent: t.runner.agent(stored.Session().Agent)}
+	l := &loop{Turn: t, agent: t.runner.agent(t.stored.Session().Agent)}
 	last, err := l.run(t.ctx)
 	if err != nil || !t.settle(errFinished) {
 		return Answer{}, err
 	}
-	if last, err = stored.Append(context.WithoutCancel(t.ctx), last); err != nil {
+	if last, err = t.stored.Append(context.WithoutCancel(t.ctx), last); err != nil {
 		return Answer{}, err
 	}
 	t.auditFinished(last.Failure, l.usage)
@@ -93,19 +96,14 @@ func (t *Turn) storePrompt() (*sessions.Turn, error) {
 }
 
 func (t *Turn) auditFinished(failure string, usage sessions.Usage) {
-	err := t.runner.Gate.Audit.Write(audit.Entry{
+	t.runner.Gate.Note(t.prompt.Caller, audit.Entry{
 		Event:        audit.TurnFinished,
-		ClientID:     t.prompt.Caller.ClientID(),
-		RequestID:    t.prompt.Caller.RequestID,
 		SessionID:    t.sessionID,
 		Reason:       failure,
 		InputTokens:  usage.Input,
 		CachedTokens: usage.Cached,
 		OutputTokens: usage.Output,
 	})
-	if err != nil {
-		t.runner.Log.Error("audit event lost", "event", audit.TurnFinished, "error", err)
-	}
 }
 
 func (t *Turn) progress(format string, args ...any) {

@@ -39,6 +39,9 @@ type Request struct {
 	Progress func(message string)
 }
 
+// isOwners is false for a model's call, even in a turn that the owner began.
+func (r Request) isOwners() bool { return r.Caller.Tier() == authority.Owner && r.SessionID == "" }
+
 // ErrUnknownTool is the one answer for a tool that does not exist and for one
 // that is not exposed, so that a caller cannot tell them apart.
 var ErrUnknownTool = errors.New("unknown runtime tool")
@@ -59,8 +62,10 @@ func (g *Gate) Call(ctx context.Context, req Request) (tool.Result, error) {
 		return nil, context.Cause(ctx)
 	}
 	if failure, ok := errors.AsType[*tool.Failure](err); ok {
-		g.Log.Warn("tool failed", "tool", req.Tool, "error", failure)
-		g.note(req, audit.ToolFailed, string(failure.Code()))
+		if !req.isOwners() { // the owner is handed the whole error
+			g.Log.Warn("tool failed", "tool", req.Tool, "error", failure)
+		}
+		g.Note(req.Caller, req.entry(audit.ToolFailed, string(failure.Code())))
 	}
 	return result, err
 }
@@ -75,13 +80,13 @@ func (g *Gate) call(ctx context.Context, req Request) (tool.Result, error) {
 		return nil, err
 	}
 	if denial := g.judge(ctx, t, call); denial != nil {
-		g.note(req, audit.ToolDenied, string(denial.Code))
+		g.Note(req.Caller, req.entry(audit.ToolDenied, string(denial.Code)))
 		return nil, denial
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if err := g.record(req, audit.ToolAllowed, ""); err != nil {
+	if err := g.record(req.Caller, req.entry(audit.ToolAllowed, "")); err != nil {
 		return nil, tool.Fail(tool.Unavailable, "the audit log cannot be written, so the tool did not run; have the owner run `mcp-serve doctor`", err)
 	}
 	return g.run(ctx, t, call)
@@ -90,21 +95,19 @@ func (g *Gate) call(ctx context.Context, req Request) (tool.Result, error) {
 // reach finds the tool. Exposure comes first, so that naming a hidden tool
 // does not start its upstream.
 func (g *Gate) reach(ctx context.Context, req Request) (*tool.Tool, error) {
-	inTurn := req.SessionID != ""
-	ownersOwnCall := req.Caller.Tier() == authority.Owner && !inTurn
-	if ownersOwnCall || slices.Contains(g.Exposed, req.Tool) {
+	if req.isOwners() || slices.Contains(g.Exposed, req.Tool) {
 		t, err := g.Registry.find(ctx, req.Tool)
 		if err != nil {
 			return nil, err
 		}
-		if t != nil && (!inTurn || !t.StartsTurns) {
+		if t != nil && (req.SessionID == "" || !t.StartsTurns) {
 			return t, nil
 		}
 	}
 	if named(g.Registry.tools, req.Tool) == nil {
 		req.Tool = "" // it could be any text at all
 	}
-	g.note(req, audit.ToolDenied, "TOOL_NOT_EXPOSED")
+	g.Note(req.Caller, req.entry(audit.ToolDenied, "TOOL_NOT_EXPOSED"))
 	return nil, ErrUnknownTool
 }
 
@@ -127,7 +130,7 @@ func (g *Gate) prepare(t *tool.Tool, req Request) (*tool.Call, error) {
 		Paths:      paths,
 		Progress:   req.Progress,
 		Restricted: g.Policy.Restricts,
-		Declined:   func() { g.note(req, audit.QuestionDeclined, "") },
+		Declined:   func() { g.Note(req.Caller, req.entry(audit.QuestionDeclined, "")) },
 	}
 	if call.Progress == nil {
 		call.Progress = func(string) {}
@@ -162,20 +165,18 @@ func (g *Gate) facts(t *tool.Tool, paths []authority.Path) authority.Call {
 	}
 }
 
-func (g *Gate) record(req Request, event audit.Event, reason string) error {
-	return g.Audit.Write(audit.Entry{
-		Event:     event,
-		ClientID:  req.Caller.ClientID(),
-		RequestID: req.Caller.RequestID,
-		SessionID: req.SessionID,
-		Tool:      req.Tool,
-		Reason:    reason,
-	})
+// Note audits an event whose outcome stands even if the record is lost.
+func (g *Gate) Note(caller tool.Caller, e audit.Entry) {
+	if err := g.record(caller, e); err != nil {
+		g.Log.Error("audit event lost", "event", e.Event, "error", err)
+	}
 }
 
-// note records an event whose outcome stands even if the record is lost.
-func (g *Gate) note(req Request, event audit.Event, reason string) {
-	if err := g.record(req, event, reason); err != nil {
-		g.Log.Error("audit event lost", "event", event, "error", err)
-	}
+func (g *Gate) record(caller tool.Caller, e audit.Entry) error {
+	e.ClientID, e.RequestID = caller.ClientID(), caller.RequestID
+	return g.Audit.Write(e)
+}
+
+func (r Request) entry(event audit.Event, reason string) audit.Entry {
+	return audit.Entry{Event: event, SessionID: r.SessionID, Tool: r.Tool, Reason: reason}
 }

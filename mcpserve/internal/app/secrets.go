@@ -1,0 +1,54 @@
+package app
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/mcpserve/internal/config"
+	"openprogram.internal/mcptoken"
+	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/redact"
+)
+
+// secretsOf collects the token and every configured key. One that cannot be
+// read is reported by whatever needs it.
+func secretsOf(dir mcptoken.Dir, cfg *config.Config) redact.Secrets {
+	token, _ := dir.Token()
+	secrets := []string{token, strings.TrimSpace(os.Getenv(mcptoken.EnvVar))}
+	for _, p := range cfg.Providers {
+		key, _ := p.Key(os.Getenv)
+		secrets = append(secrets, key)
+		for name, value := range p.Headers {
+			if isCredentialHeader(name) {
+				_, afterScheme, _ := strings.Cut(value, " ")
+				secrets = append(secrets, value, afterScheme)
+			}
+		}
+	}
+	return redact.New(secrets...)
+}
+
+func isCredentialHeader(name string) bool {
+	return slices.ContainsFunc([]string{"auth", "key", "token", "secret", "cookie", "password"}, func(word string) bool {
+		return strings.Contains(strings.ToLower(name), word)
+	})
+}
+
+// protectedPaths covers this installation's own files, by both their names.
+func protectedPaths(dir mcptoken.Dir, cfg *config.Config) authority.Protected {
+	paths := []string{string(dir), dir.ConfigFile(), cfg.File}
+	for _, p := range cfg.Providers {
+		if p.KeyFile != "" {
+			paths = append(paths, p.KeyFile)
+		}
+	}
+	for _, path := range paths {
+		if resolved, err := gate.RealPath(path); err == nil {
+			paths = append(paths, resolved)
+		}
+	}
+	slices.Sort(paths)
+	return authority.Protect(slices.Compact(paths)...)
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"openprogram.internal/mcpserve/internal/client"
+	"openprogram.internal/mcpserve/internal/server"
+	"openprogram.internal/mcptoken"
+)
+
+func (p *program) callCommand() command {
+	return command{
+		usage:   "mcp-serve call TOOL [JSON]",
+		summary: "Call a tool through a real server, as a host would.\nTOOL is one of the six, or a runtime tool, which goes through tool_call.",
+		example: "mcp-serve call tools_list\nmcp-serve call memory_search '{\"query\":\"coffee\"}'",
+		run: func(ctx context.Context, args []string) error {
+			arguments, err := jsonArgument(args[1:])
+			if err != nil {
+				return err
+			}
+			if err := p.needToken(); err != nil {
+				return err
+			}
+			name, input := args[0], any(arguments)
+			if !server.Offers(name) {
+				name, input = "tool_call", struct {
+					Name      string          `json:"name"`
+					Arguments json.RawMessage `json:"arguments"`
+				}{name, arguments}
+			}
+			text, err := p.callServer(ctx, name, input)
+			if err == nil {
+				p.println(text)
+			}
+			return err
+		},
+	}
+}
+
+// jsonArgument reads the optional last argument of call and tools run.
+func jsonArgument(args []string) (json.RawMessage, error) {
+	if len(args) == 0 {
+		return json.RawMessage("{}"), nil
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(args[0]), &fields); err != nil {
+		return nil, usageError(`JSON must be one object, quoted for the shell, such as '{"query":"coffee"}'`)
+	}
+	return json.RawMessage(args[0]), nil
+}
+
+// needToken holds the owner to a host's rule: the token comes from the
+// environment, although the file is right there.
+func (p *program) needToken() error {
+	o, err := p.options()
+	if err != nil || strings.TrimSpace(os.Getenv(mcptoken.EnvVar)) != "" {
+		return err
+	}
+	if _, err := o.Dir.Token(); err != nil {
+		return fmt.Errorf("%w\nThen set %s with:\n  %s", err, mcptoken.EnvVar, o.Dir.ExportLine())
+	}
+	return fmt.Errorf("%s is not set. Set it with:\n  %s", mcptoken.EnvVar, o.Dir.ExportLine())
+}
+
+// callServer makes one call to a child server. An error result is an error.
+func (p *program) callServer(ctx context.Context, name string, arguments any) (string, error) {
+	o, err := p.options()
+	if err != nil {
+		return "", err
+	}
+	status := &statusLine{w: p.stderr, live: takesEscapes(p.stderr)}
+	defer status.clear()
+	c, err := client.Start(ctx, client.Options{Args: serverArgs(o), Stderr: status, Progress: status.show})
+	if err != nil {
+		if _, why := o.Dir.Authenticate(os.Getenv(mcptoken.EnvVar)); why != nil {
+			return "", why
+		}
+		return "", errors.Join(ctx.Err(), errors.New("the server did not start; `mcp-serve doctor` says why"))
+	}
+	defer c.Close()
+	result, err := c.Call(ctx, name, arguments)
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		return "", fmt.Errorf("%s (JSON-RPC error %d)", refusal.Message, refusal.Code)
+	} else if err != nil {
+		return "", err
+	}
+	var texts []string
+	for _, content := range result.Content {
+		switch content := content.(type) {
+		case *mcp.TextContent:
+			texts = append(texts, content.Text)
+		case *mcp.ImageContent:
+			texts = append(texts, imageLabel(content.MIMEType, content.Data))
+		}
+	}
+	text := strings.Join(texts, "\n")
+	if result.IsError {
+		return "", errors.New(text)
+	}
+	return text, nil
+}
+
+func imageLabel(mediaType string, data []byte) string {
+	return fmt.Sprintf("[%s, %d bytes]", mediaType, len(data))
+}

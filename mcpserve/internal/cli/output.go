@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+// A stickyWriter keeps its first error for the end of the program, so that
+// commands can print without checking.
+type stickyWriter struct {
+	w   *os.File
+	err error
+}
+
+func (s *stickyWriter) Write(p []byte) (int, error) {
+	if s.err == nil {
+		_, s.err = s.w.Write(p)
+	}
+	return len(p), nil
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// takesEscapes reports whether a stream can show colour and redraw a line.
+func takesEscapes(stream any) bool { return isTerminal(stream) && os.Getenv("TERM") != "dumb" }
+
+// escape keeps text that a model or a caller wrote from driving the terminal.
+// Newlines and tabs stay, and JSON stays valid.
+func escape(text string) string {
+	var out strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		switch {
+		case r == '\n' || r == '\t':
+			out.WriteRune(r)
+		case r < ' ':
+			fmt.Fprintf(&out, `\x%02x`, r)
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			fmt.Fprintf(&out, `\u%04x`, r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// excerpt is the start of text, for a table's cell.
+func excerpt(text string) string {
+	const width = 80
+	if text = strings.Join(strings.Fields(text), " "); utf8.RuneCountInString(text) > width {
+		return string([]rune(text)[:width-1]) + "…"
+	}
+	return text
+}
+
+func when(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+// println prints stored text, ending in one newline.
+func (p *program) println(text string) {
+	fmt.Fprintln(p.stdout, strings.TrimSuffix(escape(text), "\n"))
+}
+
+func (p *program) printJSON(v any) error {
+	var out strings.Builder
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	p.println(out.String())
+	return nil
+}
+
+// A row is one item of a listing. It is also its own JSON.
+type row interface{ cells() []string }
+
+// list prints rows as a table under the tab-separated header, or as JSON.
+func list[R row](p *program, header string, rows []R) error {
+	if p.json {
+		return p.printJSON(append([]R{}, rows...))
+	}
+	if len(rows) == 0 {
+		fmt.Fprintln(p.stderr, "Nothing found.")
+		return nil
+	}
+	oneLine := strings.NewReplacer("\n", `\n`, "\t", `\t`)
+	buffered := bufio.NewWriter(p.stdout)
+	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
+	_, _ = io.WriteString(table, header+"\n") // stdout keeps its own error
+	for _, r := range rows {
+		cells := r.cells()
+		for i := range cells {
+			cells[i] = oneLine.Replace(escape(cells[i]))
+		}
+		fmt.Fprintln(table, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func rowsOf[T any, R row](items []T, toRow func(T) R) []R {
+	rows := make([]R, len(items))
+	for i, item := range items {
+		rows[i] = toRow(item)
+	}
+	return rows
+}
+
+func yesNo(b bool) string {
+	if b {
+		return "yes"
+	}
+	return "no"
+}

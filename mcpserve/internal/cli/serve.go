@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/authority/audit"
+	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcpserve/internal/server"
+	"openprogram.internal/mcptoken"
+)
+
+// errAuthentication is all that a failed start says. `mcp-token check` says why.
+var errAuthentication = errors.New("MCP server authentication failed")
+
+func (p *program) serve(ctx context.Context, _ []string) error {
+	o, err := p.options()
+	if err != nil {
+		return errAuthentication // there is nowhere that a token could be
+	}
+	presented := os.Getenv(mcptoken.EnvVar)
+	clientID, err := o.Dir.Authenticate(presented)
+	if err != nil {
+		auditAuthFailure(o.Dir)
+		return errAuthentication
+	}
+
+	a, err := app.Open(o)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	caller, err := authority.Client(a.Principal, clientID)
+	if err != nil {
+		return err
+	}
+	for _, warning := range a.Config.Warnings {
+		a.Log.Warn(warning)
+	}
+	if isTerminal(p.stdin) {
+		fmt.Fprintln(p.stderr, "Waiting for an MCP host on stdin; Ctrl-C stops. `mcp-serve --help` lists the owner's commands.")
+	}
+	s := &server.Server{
+		App:         a,
+		Caller:      caller,
+		QuietCancel: p.quietCancel,
+		Authenticate: func() error {
+			_, err := o.Dir.Authenticate(presented)
+			return err
+		},
+	}
+	return s.Serve(ctx, p.stdin, p.stdout.w)
+}
+
+// auditAuthFailure is silent about its own failure, since stderr must hold
+// one fixed line, and it prunes nothing, since the config has not been read.
+func auditAuthFailure(dir mcptoken.Dir) {
+	if dir.Private() {
+		log := audit.New(string(dir), 0)
+		_ = log.Write(audit.Entry{Event: audit.AuthFailed})
+		_ = log.Close()
+	}
+}

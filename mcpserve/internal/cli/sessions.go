@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"strings"
+	"time"
+
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
+)
+
+func (p *program) sessionsCommand() command {
+	var (
+		listLimit, searchLimit int
+		format                 string
+	)
+	return command{
+		usage:   "mcp-serve sessions COMMAND",
+		summary: "See and manage the stored sessions.",
+		example: "mcp-serve sessions list",
+		sub: []command{{
+			usage:   "mcp-serve sessions list",
+			summary: "List the sessions, newest first.",
+			example: "mcp-serve sessions list --limit 10",
+			listing: true,
+			flags:   limitFlag(&listLimit, 0),
+			run: p.withStore(func(ctx context.Context, store *sessions.Store, _ []string) error {
+				found, err := store.Sessions(ctx, listLimit)
+				if err != nil {
+					return err
+				}
+				return list(p, "ID\tUPDATED\tAGENT\tTITLE", rowsOf(found, newSessionRow))
+			}),
+		}, {
+			usage:   "mcp-serve sessions show ID",
+			summary: "Show a session with its tool steps and token usage.",
+			example: "mcp-serve sessions show mcp_0123…",
+			listing: true,
+			run: p.withStore(func(ctx context.Context, store *sessions.Store, args []string) error {
+				return p.printTranscript(ctx, store, args[0], transcript.plain)
+			}),
+		}, {
+			usage:   "mcp-serve sessions search QUERY...",
+			summary: "Search the prompts and answers.",
+			example: "mcp-serve sessions search retry policy",
+			listing: true,
+			flags:   limitFlag(&searchLimit, 20),
+			run: p.withStore(func(ctx context.Context, store *sessions.Store, args []string) error {
+				hits, err := store.SearchSessions(ctx, strings.Join(args, " "), searchLimit)
+				if err != nil {
+					return err
+				}
+				return list(p, "SESSION\tMESSAGE\tTEXT", rowsOf(hits, func(h sessions.Hit) hitRow {
+					return hitRow{h.SessionID, h.Title, h.MessageID, h.Snippet}
+				}))
+			}),
+		}, {
+			usage:   "mcp-serve sessions export ID",
+			summary: "Write a whole session to stdout, as Markdown or JSON.",
+			example: "mcp-serve sessions export mcp_0123… > review.md",
+			listing: true,
+			flags: func(fs *flag.FlagSet) {
+				fs.StringVar(&format, "format", "markdown", "write `FORMAT`: markdown or json")
+			},
+			run: p.withStore(func(ctx context.Context, store *sessions.Store, args []string) error {
+				if format != "markdown" && format != "md" && format != "json" {
+					return usageError("--format must be markdown or json")
+				}
+				p.json = p.json || format == "json"
+				return p.printTranscript(ctx, store, args[0], transcript.markdown)
+			}),
+		}, {
+			usage:   "mcp-serve sessions rewind ID MESSAGE",
+			summary: "Move a session's head to a message, so that the next prompt branches from it.\nNothing is deleted. `sessions show` gives the messages' ids.",
+			example: "mcp-serve sessions rewind mcp_0123… msg_4567…",
+			run:     p.withStore(p.rewindSession),
+		}, {
+			usage:   "mcp-serve sessions delete ID...",
+			summary: "Delete sessions for good, from search too.",
+			example: "mcp-serve sessions delete mcp_0123…",
+			run: p.withStore(func(ctx context.Context, store *sessions.Store, ids []string) error {
+				return p.forEach(ids, "Deleted", func(id string) error { return sessionError(id, store.DeleteSession(ctx, id)) })
+			}),
+		}},
+	}
+}
+
+// withStore needs no config, so what is stored can be reached even when the
+// config is broken.
+func (p *program) withStore(run func(context.Context, *sessions.Store, []string) error) func(context.Context, []string) error {
+	return func(ctx context.Context, args []string) error {
+		o, err := p.installed()
+		if err != nil {
+			return err
+		}
+		store := sessions.New(string(o.Dir))
+		return errors.Join(run(ctx, store, args), store.Close())
+	}
+}
+
+// forEach goes on past an id that fails, and reports them all.
+func (p *program) forEach(ids []string, done string, do func(id string) error) (failures error) {
+	for _, id := range ids {
+		err := do(id)
+		if failures = errors.Join(failures, err); err == nil {
+			p.println(done + " " + id + ".")
+		}
+	}
+	return failures
+}
+
+func limitFlag(limit *int, usual int) func(*flag.FlagSet) {
+	usage := "print at most `N`"
+	if usual > 0 {
+		usage += fmt.Sprintf(" (default %d)", usual)
+	}
+	return func(fs *flag.FlagSet) { fs.IntVar(limit, "limit", usual, usage) }
+}
+
+func (p *program) rewindSession(ctx context.Context, store *sessions.Store, args []string) error {
+	id, message := args[0], args[1]
+	var head string
+	for m, err := range store.Branch(ctx, id) {
+		if err != nil {
+			return sessionError(id, err)
+		}
+		head = m.ID
+		break
+	}
+	err := store.Rewind(ctx, id, message)
+	if errors.Is(err, sessions.ErrNotFound) {
+		return fmt.Errorf("session %s has no message %s; `mcp-serve sessions show %[1]s` lists them", id, message)
+	} else if err != nil {
+		return sessionError(id, err)
+	}
+	p.println(fmt.Sprintf("The next prompt continues from %s. To undo: mcp-serve sessions rewind %s %s", message, id, head))
+	return nil
+}
+
+func sessionError(id string, err error) error {
+	switch {
+	case errors.Is(err, sessions.ErrNotFound):
+		return fmt.Errorf("session %s not found; `mcp-serve sessions list` lists them", id)
+	case errors.Is(err, sessions.ErrBusy):
+		return fmt.Errorf("session %s is busy with a turn; try again when that ends", id)
+	}
+	return err
+}
+
+type sessionRow struct {
+	ID        string         `json:"id"`
+	Title     string         `json:"title"`
+	Agent     string         `json:"agent"`
+	Source    string         `json:"source"`
+	CreatedAt tool.Timestamp `json:"created_at"`
+	UpdatedAt tool.Timestamp `json:"updated_at"`
+}
+
+func newSessionRow(s sessions.Session) sessionRow {
+	return sessionRow{s.ID, s.Title, s.Agent, s.Source, tool.Timestamp(s.CreatedAt), tool.Timestamp(s.UpdatedAt)}
+}
+
+func (r sessionRow) cells() []string {
+	return []string{r.ID, when(time.Time(r.UpdatedAt)), r.Agent, r.Title}
+}
+
+type hitRow struct {
+	SessionID string `json:"session_id"`
+	Title     string `json:"title"`
+	MessageID string `json:"message_id"`
+	Snippet   string `json:"snippet"`
+}
+
+func (r hitRow) cells() []string {
+	return []string{r.SessionID, r.MessageID, strings.Join(strings.Fields(r.Snippet), " ")}
+}
+
+func (p *program) backupCommand() command {
+	return command{
+		usage:   "mcp-serve backup FILE",
+		summary: "Copy the sessions and notes to a new file, even while servers run.\nTo restore it, stop the servers, move state.db* away, and copy FILE to state.db.",
+		example: "mcp-serve backup ~/mcp-serve-backup.db",
+		run: p.withStore(func(ctx context.Context, store *sessions.Store, args []string) error {
+			file, err := absolute(args[0])
+			if err == nil {
+				err = store.Backup(ctx, file)
+			}
+			if err == nil {
+				p.println("Wrote " + file + ".")
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcpserve/internal/doctor"
+	"openprogram.internal/mcpserve/internal/suggest"
+	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/tool"
+)
+
+func (p *program) toolsCommand() command {
+	return command{
+		usage:   "mcp-serve tools",
+		summary: "List every runtime tool, whether a caller can run it, and what would change that.",
+		example: "mcp-serve tools --json",
+		listing: true,
+		run:     p.withApp(p.listTools),
+		sub: []command{{
+			usage:   "mcp-serve tools run NAME [JSON]",
+			summary: "Run a tool as the owner, exposed or not, and show its real error.",
+			example: `mcp-serve tools run shared_read '{"path":"app/README.md"}'`,
+			run:     p.withApp(p.runTool),
+		}},
+	}
+}
+
+// withApp opens the installation for one of the owner's commands.
+func (p *program) withApp(run func(context.Context, *app.App, []string) error) func(context.Context, []string) error {
+	return func(ctx context.Context, args []string) error {
+		o, err := p.installed()
+		if err != nil {
+			return err
+		}
+		a, err := app.Open(o)
+		if err != nil {
+			return err
+		}
+		defer a.Close()
+		if err = run(ctx, a, args); err != nil && a.Secrets.In(err.Error()) {
+			return errors.New(a.Secrets.Hide(err.Error()))
+		}
+		return err
+	}
+}
+
+type toolRow struct{ doctor.Access }
+
+func (r toolRow) cells() []string {
+	return []string{r.Name, string(r.Capability), yesNo(r.Callable), r.Explanation()}
+}
+
+func (p *program) listTools(ctx context.Context, a *app.App, _ []string) error {
+	survey, err := doctor.Survey(ctx, a)
+	if err != nil {
+		return err
+	}
+	return list(p, "TOOL\tCAPABILITY\tCALLER CAN RUN\tNOTES", rowsOf(survey, func(a doctor.Access) toolRow { return toolRow{a} }))
+}
+
+func (p *program) runTool(ctx context.Context, a *app.App, args []string) error {
+	arguments, err := jsonArgument(args[1:])
+	if err != nil {
+		return err
+	}
+	owner, err := authority.LocalOwner(a.Principal, isTerminal(p.stdin))
+	if err != nil {
+		return err
+	}
+	status := &statusLine{w: p.stderr, live: takesEscapes(p.stderr)}
+	result, err := a.Gate.Call(ctx, gate.Request{
+		Caller:    tool.Caller{Identity: owner, Approver: newTerminalApprover(p)},
+		Tool:      args[0],
+		Arguments: arguments,
+		Progress:  status.show,
+	})
+	status.clear()
+	if err != nil {
+		return explainRun(ctx, a, args[0], err)
+	}
+	for _, block := range result {
+		if block.MediaType != "" {
+			block.Text = imageLabel(block.MediaType, block.Image)
+		}
+		p.println(block.Text)
+	}
+	return nil
+}
+
+func explainRun(ctx context.Context, a *app.App, name string, err error) error {
+	if denial, ok := errors.AsType[*gate.Denial](err); ok && denial.Rule != "" {
+		return fmt.Errorf("%w (the rule is %q)", err, denial.Rule)
+	} else if ok && denial.Code == authority.ApprovalUnavailable {
+		return fmt.Errorf("%w; run this at a terminal, or add %q to permission_rules.allow", err, name)
+	}
+	if !errors.Is(err, gate.ErrUnknownTool) {
+		return err
+	}
+	var names []string
+	for _, t := range a.Gate.All(ctx) {
+		names = append(names, t.Name)
+	}
+	if near, ok := suggest.Closest(name, names); ok {
+		return fmt.Errorf("%w; did you mean %q?", err, near)
+	}
+	return fmt.Errorf("%w; `mcp-serve tools` lists them", err)
+}
+
+// A terminalApprover asks the owner, one question at a time.
+type terminalApprover struct {
+	*program
+	answers *bufio.Reader
+	turn    chan struct{}
+}
+
+func newTerminalApprover(p *program) terminalApprover {
+	return terminalApprover{program: p, answers: bufio.NewReader(p.stdin), turn: make(chan struct{}, 1)}
+}
+
+func (t terminalApprover) Approve(ctx context.Context, question string) bool {
+	select {
+	case t.turn <- struct{}{}:
+	case <-ctx.Done():
+		return false
+	}
+	fmt.Fprint(t.stderr, escape(question), " [y/N] ")
+	answer, err := interruptible(ctx, func() (string, error) {
+		defer func() { <-t.turn }() // even an abandoned read keeps its turn
+		return t.answers.ReadString('\n')
+	})
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return err == nil && (answer == "y" || answer == "yes")
+}

@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
+)
+
+// A transcript is a session's whole active branch, tool steps included.
+type transcript struct {
+	sessionRow
+	Usage    usage     `json:"usage"`
+	Messages []message `json:"messages"`
+}
+
+type message struct {
+	ID        string         `json:"id"`
+	Kind      sessions.Kind  `json:"kind"`
+	Role      string         `json:"role"`
+	Content   string         `json:"content"`
+	Timestamp tool.Timestamp `json:"timestamp"`
+	SpeakerID string         `json:"speaker_id"`
+	Tier      string         `json:"authority_tier"`
+	Model     string         `json:"model,omitempty"`
+	Failure   string         `json:"failure,omitempty"`
+	Calls     []toolStep     `json:"tool_calls,omitempty"`
+	Usage     usage          `json:"usage,omitzero"`
+}
+
+type toolStep struct {
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+	Failed    bool            `json:"failed"`
+	Output    string          `json:"output"`
+	Images    []image         `json:"images,omitempty"`
+}
+
+type image struct {
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+type usage struct {
+	Input  int `json:"input_tokens"`
+	Cached int `json:"cached_tokens"`
+	Output int `json:"output_tokens"`
+}
+
+func (u usage) String() string {
+	return fmt.Sprintf("%d tokens in (%d cached), %d out", u.Input, u.Cached, u.Output)
+}
+
+func (p *program) printTranscript(ctx context.Context, store *sessions.Store, id string, asText func(transcript) string) error {
+	t, err := loadTranscript(ctx, store, id)
+	if err != nil {
+		return sessionError(id, err)
+	}
+	if p.json {
+		return p.printJSON(t)
+	}
+	p.println(asText(t))
+	return nil
+}
+
+func loadTranscript(ctx context.Context, store *sessions.Store, id string) (transcript, error) {
+	session, err := store.Session(ctx, id)
+	if err != nil {
+		return transcript{}, err
+	}
+	t := transcript{sessionRow: newSessionRow(session), Messages: []message{}}
+	for m, err := range store.Branch(ctx, id) {
+		if err == nil && len(m.Calls) > 0 {
+			err = store.LoadOutputs(ctx, &m)
+		}
+		if err != nil {
+			return transcript{}, err
+		}
+		t.Messages = append(t.Messages, newMessage(m))
+		t.Usage = usage{t.Usage.Input + m.Usage.Input, t.Usage.Cached + m.Usage.Cached, t.Usage.Output + m.Usage.Output}
+	}
+	slices.Reverse(t.Messages)
+	return t, nil
+}
+
+func newMessage(m sessions.Message) message {
+	out := message{
+		ID: m.ID, Kind: m.Kind, Role: "assistant", Content: m.Text, Timestamp: tool.Timestamp(m.CreatedAt),
+		SpeakerID: m.Speaker.ID, Tier: m.Speaker.Tier, Model: m.Model, Failure: m.Failure, Usage: usage(m.Usage),
+	}
+	if m.Kind == sessions.Prompt {
+		out.Role = "user"
+	}
+	for _, call := range m.Calls {
+		step := toolStep{Name: call.Name, Arguments: call.Arguments, Failed: call.Failed, Output: call.Output.Text}
+		for _, img := range call.Output.Images {
+			step.Images = append(step.Images, image(img))
+		}
+		out.Calls = append(out.Calls, step)
+	}
+	return out
+}
+
+// byline is a message's id, time, author and cost.
+func (m message) byline() string {
+	parts := []string{m.ID, when(time.Time(m.Timestamp)), cmp.Or(m.Model, m.SpeakerID)}
+	if m.Usage != (usage{}) {
+		parts = append(parts, m.Usage.String())
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s toolStep) result() string {
+	lines := []string{s.Output}
+	for _, img := range s.Images {
+		lines = append(lines, imageLabel(img.MediaType, img.Data))
+	}
+	return strings.Trim(strings.Join(lines, "\n"), "\n")
+}
+
+// plain is for reading at a terminal, so it shows only the start of a result.
+func (t transcript) plain() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s\n%s, agent %s, %s\n", t.Title, t.ID, t.Agent, t.Usage)
+	for _, m := range t.Messages {
+		fmt.Fprintf(&out, "\n%s (%s)\n", m.Kind, m.byline())
+		for line := range strings.Lines(m.Content) {
+			fmt.Fprintf(&out, "  %s\n", strings.TrimRight(line, "\r\n"))
+		}
+		for _, call := range m.Calls {
+			fmt.Fprintf(&out, "  > %s %s\n  < %s\n", call.Name, excerpt(string(call.Arguments)), excerpt(call.result()))
+		}
+	}
+	return out.String()
+}
+
+func (t transcript) markdown() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "# %s\n\nSession `%s`, agent `%s`, %s.\n", cmp.Or(t.Title, t.ID), t.ID, t.Agent, t.Usage)
+	headings := map[sessions.Kind]string{sessions.Prompt: "Prompt", sessions.Step: "Tool step", sessions.Answer: "Answer"}
+	for _, m := range t.Messages {
+		fmt.Fprintf(&out, "\n## %s\n\n*%s*\n", headings[m.Kind], m.byline())
+		if m.Content != "" {
+			fmt.Fprintf(&out, "\n%s\n", m.Content)
+		}
+		for _, call := range m.Calls {
+			fmt.Fprintf(&out, "\n%s\n\n%s\n", fenced(call.Name+" "+string(call.Arguments)), fenced(call.result()))
+		}
+	}
+	return out.String()
+}
+
+// fenced uses a fence that text cannot close.
+func fenced(text string) string {
+	longest := 2
+	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + "\n" + text + "\n" + fence
+}

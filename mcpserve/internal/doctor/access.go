@@ -1,0 +1,110 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/tool"
+)
+
+// Access is what the gate would make of a caller's call to one tool.
+type Access struct {
+	Name       string               `json:"name"`
+	Capability authority.Capability `json:"capability,omitempty"`
+	Exposed    bool                 `json:"exposed"`
+	Callable   bool                 `json:"callable"`
+	// Delegated marks an external tool that the owner has labelled with a
+	// capability that callers hold.
+	Delegated bool `json:"delegated"`
+	// StoppedBy is the first step that refuses the call, and Mend is the
+	// change to the config that would get it past that step.
+	StoppedBy string `json:"stopped_by,omitempty"`
+	Mend      string `json:"mend,omitempty"`
+	// Conditions are the rules that depend on a call's paths.
+	Conditions []string `json:"conditions,omitempty"`
+}
+
+// Explanation puts all but the name and capability in one line.
+func (a Access) Explanation() string {
+	var parts []string
+	if !a.Callable {
+		parts = append(parts, a.StoppedBy+": "+a.Mend)
+	}
+	if a.Delegated {
+		parts = append(parts, "delegated to callers as "+string(a.Capability))
+	}
+	if a.Conditions != nil {
+		parts = append(parts, "subject to "+strings.Join(a.Conditions, ", "))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Survey asks the real gate about every tool that is registered or exposed.
+func Survey(ctx context.Context, a *app.App) (survey []Access, err error) {
+	caller, err := authority.Client(a.Principal, strings.Repeat("0", 16)) // every caller is treated alike
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range a.Gate.All(ctx) {
+		outlook := a.Gate.Foresee(caller, t)
+		access := Access{
+			Name: t.Name, Capability: t.Capability, Exposed: outlook.Exposed, Callable: outlook.Runs(),
+			Delegated: t.External && caller.Tier().Holds(t.Capability), Conditions: outlook.Conditions,
+		}
+		if !access.Callable {
+			access.StoppedBy, access.Mend = obstacle(t, outlook)
+		}
+		survey = append(survey, access)
+	}
+	for _, name := range a.Config.ExposedTools {
+		if strings.Contains(name, tool.Separator) && !slices.ContainsFunc(survey, func(a Access) bool { return a.Name == name }) {
+			survey = append(survey, Access{
+				Name: name, Exposed: true, StoppedBy: "not registered",
+				Mend: "its upstream is down or has no such tool; `mcp-serve doctor` says which",
+			})
+		}
+	}
+	return survey, ctx.Err()
+}
+
+func obstacle(t *tool.Tool, outlook gate.Outlook) (step, mend string) {
+	decision := outlook.Decision
+	if outlook.Exposed {
+		return string(decision.Code), ladderMend(t, decision)
+	}
+	mend = fmt.Sprintf("add %q to mcp_server.exposed_tools", t.Name)
+	if decision.Verdict != authority.Run {
+		mend += fmt.Sprintf(" (then %s: %s)", decision.Code, ladderMend(t, decision))
+	}
+	return "not exposed", mend
+}
+
+func ladderMend(t *tool.Tool, d authority.Decision) string {
+	upstream, bare, isUpstream := strings.Cut(t.Name, tool.Separator)
+	if !isUpstream {
+		bare = t.Name
+	}
+	switch {
+	case d.Code == authority.HardConstraintDenied && authority.IsWriter(bare):
+		return `it may write only inside "working_dirs": ["DIR"], by a path argument`
+	case d.Code == authority.HardConstraintDenied:
+		return d.Reason + ", and no setting lifts that"
+	case d.Code == authority.CapabilityDenied && !t.External:
+		return "it needs " + string(t.Capability) + ", which only the owner holds"
+	case d.Code == authority.CapabilityDenied && isUpstream:
+		return fmt.Sprintf(`it needs %s; to delegate it, set "%s": "memory.read" in upstreams.%s.capabilities`, t.Capability, bare, upstream)
+	case d.Code == authority.CapabilityDenied:
+		return fmt.Sprintf(`it needs %s; to delegate it, set "capability": "memory.read" in commands.%s`, t.Capability, t.Name)
+	case d.Code == authority.RuleDenied:
+		return fmt.Sprintf("remove %q from permission_rules.deny", d.Rule)
+	case d.Rule != "":
+		return fmt.Sprintf("remove %q from permission_rules.ask", d.Rule)
+	default:
+		return fmt.Sprintf("add %q to permission_rules.allow", t.Name)
+	}
+}

@@ -1,0 +1,129 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+
+	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/tool"
+)
+
+func checkConfig(_ context.Context, a *app.App) []Finding {
+	if _, err := os.Stat(a.Config.File); err != nil {
+		return []Finding{finding(Warn, "config", "there is no %s, so there is no model and no tool; run `mcp-serve init`", a.Config.File)}
+	}
+	findings := []Finding{finding(OK, "config", "%s", a.Config.File)}
+	for _, warning := range a.Config.Warnings {
+		findings = append(findings, finding(Warn, "config", "%s", warning))
+	}
+	return findings
+}
+
+func checkShares(_ context.Context, a *app.App) (findings []Finding) {
+	for _, share := range a.Config.Shares {
+		check, protected := "share "+share.Name, a.Gate.Policy.Protected
+		resolved, _ := gate.RealPath(share.Dir) // listing it gives the better error
+		if err := canList(share.Dir); err != nil {
+			findings = append(findings, finding(Fail, check, "%v; correct or remove shared.%s in %s", err, share.Name, a.Config.File))
+		} else if protected.Covers(share.Dir) || protected.Covers(resolved) {
+			findings = append(findings, finding(Fail, check, "%s is a protected path, so nothing in it can be read; share another folder", share.Dir))
+		} else {
+			findings = append(findings, finding(OK, check, "%s", share.Dir))
+		}
+	}
+	return findings
+}
+
+func canList(dir string) error {
+	f, err := os.Open(dir + "/.") // which also refuses a FIFO without waiting
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		pathErr.Path = dir
+	}
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if _, err := f.Readdirnames(1); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func checkCommands(_ context.Context, a *app.App) (findings []Finding) {
+	for _, spec := range a.Config.Commands {
+		program, err := exec.LookPath(spec.Argv[0])
+		if err == nil && spec.Dir != "" {
+			err = canList(spec.Dir)
+		}
+		if err != nil {
+			findings = append(findings, finding(Fail, "command "+spec.Name, "%v; install it, or correct commands.%s in %s", err, spec.Name, a.Config.File))
+		} else {
+			findings = append(findings, finding(OK, "command "+spec.Name, "runs %s", program))
+		}
+	}
+	return findings
+}
+
+func checkUpstreams(ctx context.Context, a *app.App) []Finding {
+	return inParallel(len(a.Upstreams), func(i int) Finding {
+		spec := a.Config.Upstreams[i]
+		check := "upstream " + spec.Name
+		tools, err := a.Upstreams[i].Tools(ctx)
+		if err != nil {
+			return finding(Fail, check, "%v; run its command by hand to see more, and correct upstreams.%s in %s", err, spec.Name, a.Config.File)
+		}
+		var names, unknown []string
+		for _, t := range tools {
+			names = append(names, strings.TrimPrefix(t.Name, spec.Name+tool.Separator))
+		}
+		for _, labelled := range slices.Sorted(maps.Keys(spec.Capabilities)) {
+			if !slices.Contains(names, labelled) {
+				unknown = append(unknown, labelled)
+			}
+		}
+		if unknown != nil {
+			return finding(Warn, check, "it has no tool %s; correct upstreams.%s.capabilities (its tools are %s)", strings.Join(unknown, " or "), spec.Name, strings.Join(names, ", "))
+		}
+		return finding(OK, check, "starts, and has %d tools", len(tools))
+	})
+}
+
+// checkExposure shows each delegation, and each exposed tool that a caller
+// still cannot run.
+func checkExposure(ctx context.Context, a *app.App) (findings []Finding) {
+	survey, err := Survey(ctx, a)
+	if err != nil {
+		return []Finding{outcome("tools", err, "")}
+	}
+	callable := 0
+	for _, access := range survey {
+		switch {
+		case access.Exposed && !access.Callable:
+			findings = append(findings, finding(Warn, "tool "+access.Name, "exposed, but %s", access.Explanation()))
+		case access.Callable && access.Delegated:
+			findings = append(findings, finding(OK, "tool "+access.Name, "%s", access.Explanation()))
+		}
+		if access.Callable {
+			callable++
+		}
+	}
+	return append(findings, finding(OK, "tools", "a caller can run %d of %d; `mcp-serve tools` explains each", callable, len(survey)))
+}
+
+func inParallel(n int, check func(i int) Finding) []Finding {
+	findings := make([]Finding, n)
+	var wg sync.WaitGroup
+	for i := range n {
+		wg.Go(func() { findings[i] = check(i) })
+	}
+	wg.Wait()
+	return findings
+}

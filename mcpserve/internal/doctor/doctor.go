@@ -1,0 +1,76 @@
+// Package doctor finds out, for the owner, what works and why the rest does not.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/sessions"
+)
+
+// A Status is how a check came out.
+type Status string
+
+// Only Fail means that something does not work.
+const (
+	OK   Status = "ok"
+	Warn Status = "warn"
+	Fail Status = "FAIL"
+)
+
+// A Finding is one check's result. Unless it is OK, Detail ends with the mend.
+type Finding struct {
+	Status Status `json:"status"`
+	Check  string `json:"check"`
+	Detail string `json:"detail"`
+}
+
+func finding(status Status, check, format string, args ...any) Finding {
+	return Finding{Status: status, Check: check, Detail: fmt.Sprintf(format, args...)}
+}
+
+// outcome is a failure in err's words, or else the good news.
+func outcome(check string, err error, good string) Finding {
+	if err != nil {
+		return Finding{Status: Fail, Check: check, Detail: err.Error()}
+	}
+	return Finding{Status: OK, Check: check, Detail: good}
+}
+
+// Examine reports each finding as it is made. One fault hides no other,
+// except where the later check cannot be made at all.
+func Examine(ctx context.Context, o app.Options, serverArgs []string, report func(Finding)) {
+	report(checkToken(o.Dir))
+	if _, err := os.Stat(string(o.Dir)); err != nil {
+		return // the token's finding has said how to make it
+	}
+	for _, f := range append(checkModes(o.Dir), recentAuthFailures(o.Dir)...) {
+		report(f)
+	}
+	store := sessions.New(string(o.Dir))
+	report(outcome("database", store.Check(ctx), "passes its integrity check"))
+	_ = store.Close() // nothing was written
+
+	o.Stderr = io.Discard // what the log would say is in the findings
+	a, err := app.Open(o)
+	if err != nil {
+		report(outcome("config", err, ""))
+		return
+	}
+	defer a.Close()
+	hidden := func(f Finding) {
+		f.Detail = a.Secrets.Hide(f.Detail)
+		report(f)
+	}
+	for _, check := range []func(context.Context, *app.App) []Finding{
+		checkConfig, checkAudit, checkShares, checkCommands, checkUpstreams, checkExposure, checkModels,
+	} {
+		for _, f := range check(ctx, a) {
+			hidden(f)
+		}
+	}
+	hidden(checkHandshake(ctx, o.Dir, serverArgs))
+}

@@ -1,0 +1,63 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcpserve/internal/config"
+	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/model"
+)
+
+// A local server may have to load the model first.
+const modelPatience = time.Minute
+
+func checkModels(ctx context.Context, a *app.App) []Finding {
+	agents := a.Runner.Agents
+	findings := inParallel(len(agents), func(i int) Finding { return checkModel(ctx, agents[i], a.Config.Agents[i].Provider) })
+	if !slices.ContainsFunc(agents, func(a agent.Agent) bool { return a.ID == agent.Main }) {
+		findings = append(findings, checkModel(ctx, agent.Agent{ID: agent.Main}, config.Provider{}))
+	}
+	return findings
+}
+
+func checkModel(ctx context.Context, a agent.Agent, p config.Provider) Finding {
+	check := "agent " + a.ID
+	if a.Client == nil && a.ID == agent.Main {
+		return finding(Warn, check, "has no model, so prompts fail; run `mcp-serve init --model PROVIDER/MODEL`")
+	} else if a.Client == nil {
+		return finding(Warn, check, "has no model, so prompts fail; set agents.%s.model", a.ID)
+	}
+	ctx, cancel := context.WithTimeout(ctx, modelPatience)
+	defer cancel()
+	start := time.Now()
+	_, err := a.Client.Complete(ctx, model.Request{Messages: []model.Message{{Role: model.User, Text: "Reply with the one word: ready"}}})
+	if err == nil {
+		return finding(OK, check, "model %s answered in %s", a.Model, time.Since(start).Round(time.Millisecond))
+	}
+	refusal, ok := errors.AsType[*model.Error](err)
+	switch {
+	case !ok:
+		return finding(Fail, check, "model %s gave no answer in %s; check the server at %s", a.Model, modelPatience, p.BaseURL)
+	case refusal.Fault == model.Unauthorized:
+		return finding(Fail, check, "model %s has no key that works: %v; %s", a.Model, err, keyMend(p))
+	case refusal.Fault == model.Unavailable:
+		return finding(Fail, check, "model %s is not answering: %v; start the server at %s, or correct providers.%s.base_url", a.Model, err, p.BaseURL, p.Name)
+	default:
+		return finding(Fail, check, "model %s was refused: %v; check the name in agents.%s.model, its params, and providers.%s.base_url", a.Model, err, a.ID, p.Name)
+	}
+}
+
+func keyMend(p config.Provider) string {
+	switch {
+	case p.KeyEnv != "":
+		return "put a valid key in " + p.KeyEnv + ", or in a file named by providers." + p.Name + ".api_key_file"
+	case p.KeyFile != "":
+		return "put a valid key in " + p.KeyFile
+	default:
+		return "give providers." + p.Name + " a valid api_key, api_key_file or api_key_env"
+	}
+}

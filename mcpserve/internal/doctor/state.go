@@ -1,0 +1,105 @@
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"openprogram.internal/authority/audit"
+	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcpserve/internal/client"
+	"openprogram.internal/mcptoken"
+)
+
+func checkToken(dir mcptoken.Dir) Finding {
+	presented := os.Getenv(mcptoken.EnvVar)
+	if _, err := dir.Token(); err != nil {
+		return outcome("token", err, "")
+	} else if presented == "" {
+		return finding(Warn, "token", "the file is sound, but %s is not set in this shell; to use ask and call, run: %s", mcptoken.EnvVar, dir.ExportLine())
+	}
+	clientID, err := dir.Authenticate(presented)
+	return outcome("token", err, "matches; the client id is "+clientID)
+}
+
+func checkModes(dir mcptoken.Dir) (findings []Finding) {
+	root := string(dir)
+	paths := []string{root}
+	for _, pattern := range []string{"config.json", "owner.json", "state.db*", "turns.lock", "audit", "audit/*.jsonl"} {
+		matches, _ := fs.Glob(os.DirFS(root), pattern) // the patterns are well formed
+		for _, match := range matches {
+			paths = append(paths, filepath.Join(root, match))
+		}
+	}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			continue // its own check says more
+		}
+		want := fs.FileMode(0o600)
+		if info.IsDir() {
+			want = 0o700
+		}
+		if got := info.Mode().Perm(); got != want {
+			findings = append(findings, finding(Warn, "modes", "%s has mode %04o; run: chmod %o '%s'", path, got, want, strings.ReplaceAll(path, "'", `'\''`)))
+		}
+	}
+	if findings == nil {
+		return []Finding{finding(OK, "modes", "%s and its files are private", root)}
+	}
+	return findings
+}
+
+// recentAuthFailures is the only trace that a host with a stale entry leaves.
+func recentAuthFailures(dir mcptoken.Dir) []Finding {
+	var (
+		count int
+		last  time.Time
+	)
+	for entry, err := range audit.Read(string(dir), time.Now().Add(-24*time.Hour)) {
+		if err == nil && entry.Event == audit.AuthFailed {
+			count, last = count+1, entry.Time
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	return []Finding{finding(Warn, "hosts", "authentication failed %d time(s) in the past day, last at %s; if a host shows \"connection closed\", give it a fresh entry from `mcp-serve host NAME`",
+		count, last.Local().Format(time.DateTime))}
+}
+
+func checkAudit(_ context.Context, a *app.App) []Finding {
+	if err := a.Gate.Audit.Check(); err != nil {
+		return []Finding{finding(Fail, "audit log", "%v; no tool runs until it can be written, so mend or move aside that path", err)}
+	}
+	return []Finding{finding(OK, "audit log", "can be written, and is kept for %d days", a.Config.AuditRetentionDays)}
+}
+
+// checkHandshake presents the token from the file. What the environment holds
+// has had its own finding.
+func checkHandshake(ctx context.Context, dir mcptoken.Dir, serverArgs []string) Finding {
+	token, err := dir.Token()
+	if err != nil {
+		return finding(Fail, "handshake", "every host is refused until the token is mended")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	var stderr bytes.Buffer
+	c, err := client.Start(ctx, client.Options{Args: serverArgs, Env: []string{mcptoken.EnvVar + "=" + token}, Stderr: &stderr})
+	if err != nil {
+		return outcome("handshake", errors.New(cmp.Or(stderr.String(), err.Error())), "")
+	}
+	defer c.Close()
+	listed, err := c.ListTools(ctx, nil)
+	if err != nil {
+		return outcome("handshake", fmt.Errorf("the server started, but did not list its tools: %w", err), "")
+	}
+	return finding(OK, "handshake", "a real server speaks MCP %s and offers %d tools", c.InitializeResult().ProtocolVersion, len(listed.Tools))
+}

@@ -1,0 +1,64 @@
+package server
+
+import (
+	"sync"
+	"time"
+)
+
+// Heartbeat is the progress message that says nothing new. Some hosts extend
+// a call's time limit with each notification.
+const Heartbeat = "still working"
+
+const heartbeatInterval = 5 * time.Second
+
+// A progress reports on one request, if it asked for that. Once started, it
+// fills every silence with a heartbeat.
+type progress struct {
+	send func(message string) // nil without a token
+
+	mu    sync.Mutex
+	timer *time.Timer
+}
+
+func newProgress(req *request) *progress {
+	switch token := req.progressToken; token.(type) {
+	case string, float64:
+		return &progress{send: func(message string) { req.Progress(token, message) }}
+	default:
+		return &progress{}
+	}
+}
+
+func (p *progress) report(message string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.send != nil {
+		p.send(message)
+		p.rearm()
+	}
+}
+
+// keepAlive starts the heartbeat ahead of the first report.
+func (p *progress) keepAlive() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.send != nil {
+		p.rearm()
+	}
+}
+
+func (p *progress) rearm() {
+	if p.timer == nil {
+		p.timer = time.AfterFunc(heartbeatInterval, func() { p.report(Heartbeat) })
+	} else {
+		p.timer.Reset(heartbeatInterval)
+	}
+}
+
+func (p *progress) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.send = nil; p.timer != nil {
+		p.timer.Stop()
+	}
+}

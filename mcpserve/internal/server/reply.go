@@ -1,0 +1,93 @@
+package server
+
+import (
+	"errors"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcpserve/internal/stdio"
+	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
+)
+
+// From this revision on, a cancelled request must not be answered.
+const silentCancelRevision = "2026-07-28"
+
+func (s *Server) success(result tool.Result) *mcp.CallToolResult {
+	content := make([]mcp.Content, len(result))
+	for i, block := range result {
+		if block.MediaType != "" {
+			content[i] = &mcp.ImageContent{MIMEType: block.MediaType, Data: block.Image}
+		} else {
+			// Stored text may be older than one of today's keys.
+			content[i] = &mcp.TextContent{Text: s.Secrets.Hide(block.Text)}
+		}
+	}
+	return &mcp.CallToolResult{Content: content}
+}
+
+// failure is the whole table of what a caller is told of an error. Nothing
+// that it does not list reaches the caller.
+func (s *Server) failure(err error) (*mcp.CallToolResult, error) {
+	if failure, ok := errors.AsType[*tool.Failure](err); ok {
+		return s.errorResult(tool.Text(failure.Public()), nil)
+	}
+	if denial, ok := errors.AsType[*gate.Denial](err); ok {
+		return s.errorResult(tool.Text(denial.Error()), nil)
+	}
+	if invalid, ok := errors.AsType[tool.ArgumentError](err); ok {
+		return nil, &stdio.Error{Code: jsonrpc.CodeInvalidParams, Message: s.Secrets.Hide(invalid.Error())}
+	}
+	if errors.Is(err, gate.ErrUnknownTool) {
+		return nil, &stdio.Error{Code: jsonrpc.CodeMethodNotFound, Message: "unknown runtime tool; tools_list names the ones that you can call"}
+	}
+	if fault, ok := errors.AsType[*sessions.Fault](err); ok {
+		s.Log.Error("storage failed", "error", fault)
+	}
+	if sentence, ok := app.SessionError(err); ok {
+		return s.errorResult(tool.JSON(struct {
+			Error string `json:"error"`
+		}{sentence}))
+	}
+	return nil, s.internalError(err)
+}
+
+func (s *Server) errorResult(result tool.Result, err error) (*mcp.CallToolResult, error) {
+	if err != nil {
+		return nil, s.internalError(err)
+	}
+	out := s.success(result)
+	out.IsError = true
+	return out, nil
+}
+
+func (s *Server) internalError(err error) error {
+	s.Log.Error("internal error", "error", err)
+	return &stdio.Error{Code: jsonrpc.CodeInternalError, Message: "internal error; the cause is in the server's log"}
+}
+
+// cancelReason returns the audit's name for the cause of a cancellation.
+func cancelReason(err error) (reason string, cancelled bool) {
+	switch {
+	case errors.Is(err, stdio.ErrCancelled):
+		return "request_cancelled", true
+	case errors.Is(err, agent.ErrCancelled):
+		return app.PromptCancelReason, true
+	case errors.Is(err, stdio.ErrClosed):
+		return "connection_closed", true
+	case errors.Is(err, ErrTokenRevoked):
+		return "token_revoked", true
+	}
+	return "", false
+}
+
+func (s *Server) cancelledReply(cause error, revision string) error {
+	if errors.Is(cause, stdio.ErrCancelled) && (s.QuietCancel || revision >= silentCancelRevision) {
+		return stdio.ErrNoReply
+	}
+	return &stdio.Error{Code: 0, Message: "Request cancelled"}
+}

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/runtime/tools/history"
+	"openprogram.internal/sessions"
+)
+
+const listedSessions = 100
+
+// sessionArgs is the input of every tool in this file that has any.
+type sessionArgs struct {
+	SessionID string `json:"session_id"`
+	Prompt    string `json:"prompt"`
+}
+
+func (s *Server) sessionsList(ctx context.Context, _ *request) (tool.Result, error) {
+	found, err := s.Store.Sessions(ctx, listedSessions)
+	if err != nil {
+		return nil, err
+	}
+	type entry struct {
+		ID        string         `json:"id"`
+		Title     string         `json:"title"`
+		UpdatedAt tool.Timestamp `json:"updated_at"`
+	}
+	entries := make([]entry, len(found))
+	for i, session := range found {
+		entries[i] = entry{session.ID, session.Title, tool.Timestamp(session.UpdatedAt)}
+	}
+	return tool.JSON(entries)
+}
+
+func (s *Server) sessionGet(ctx context.Context, req *request) (tool.Result, error) {
+	var args sessionArgs
+	if err := json.Unmarshal(req.arguments, &args); err != nil {
+		return nil, err
+	}
+	messages, err := s.Store.Transcript(ctx, args.SessionID)
+	if err != nil {
+		return nil, err
+	}
+	return tool.JSON(history.Entries(messages))
+}
+
+func (s *Server) promptSend(ctx context.Context, req *request) (tool.Result, error) {
+	var args sessionArgs
+	if err := json.Unmarshal(req.arguments, &args); err != nil {
+		return nil, err
+	}
+	progress := newProgress(req)
+	defer progress.stop()
+	turn, err := s.Runner.Begin(ctx, agent.Prompt{Caller: req.caller, SessionID: args.SessionID, Text: args.Prompt, Progress: progress.report})
+	if err != nil {
+		return nil, err
+	}
+	req.Admit()
+	answer, err := turn.Run()
+	if turn.Stored() { // otherwise the id could be any text at all
+		req.sessionID = turn.SessionID()
+	}
+	if errors.Is(err, sessions.ErrNotFound) {
+		return nil, tool.ArgumentError(`"session_id" must be the id of a session, from sessions_list; omit it to start one`)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return tool.JSON(answer)
+}
+
+func (s *Server) promptCancel(_ context.Context, req *request) (tool.Result, error) {
+	var args sessionArgs
+	if err := json.Unmarshal(req.arguments, &args); err != nil {
+		return nil, err
+	}
+	cleanedUp := s.Runner.Cancel(args.SessionID)
+	if cleanedUp != nil {
+		req.Admit()
+		<-cleanedUp // so that the session is free for every process when we answer
+	}
+	return tool.JSON(struct {
+		SessionID string `json:"session_id"`
+		Cancelled bool   `json:"cancelled"`
+	}{args.SessionID, cleanedUp != nil})
+}

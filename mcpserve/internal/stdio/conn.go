@@ -1,0 +1,194 @@
+// Package stdio is the server's transport: JSON-RPC, one frame a line.
+//
+// It stands in for the SDK's own, which ends the connection on one bad line,
+// drops replies at end of input, answers every cancelled request, puts no
+// bound on calls, and hides a request's id from its handler.
+package stdio
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// The causes with which a [Call.Context] ends, besides [Options.Check]'s error.
+var (
+	ErrCancelled = errors.New("request cancelled")
+	ErrClosed    = errors.New("connection closed")
+)
+
+const (
+	checkInterval = time.Second
+	// finishGrace is for the calls that were read before the input ended.
+	finishGrace = 2 * time.Second
+	// exitGrace bounds the clean-up of cancelled calls, and then the last writes.
+	exitGrace = 2 * time.Second
+)
+
+// Options are the parts of a connection that the server decides.
+type Options struct {
+	// Check runs for each tool call, and each second while any is in flight.
+	// An error ends the connection, and cancels every call with that cause.
+	Check func() error
+	// Unlimited names the tool that gets past the limit on calls in flight.
+	Unlimited string
+	Log       *slog.Logger
+}
+
+// A Conn is both the [mcp.Transport] and its one [mcp.Connection].
+type Conn struct {
+	opts  Options
+	in    io.Reader
+	lines *bufio.Reader
+	out   outbox
+
+	ctx        context.Context // the parent of every call's
+	stop       context.CancelCauseFunc
+	inputEnded chan struct{}
+	closed     chan struct{}
+	closeOnce  sync.Once
+
+	previous    *Call // only Read uses these two
+	initialized bool
+
+	mu       sync.Mutex
+	byID     map[jsonrpc.ID]*Call
+	byExtra  map[*mcp.RequestExtra]*Call
+	inFlight sync.WaitGroup
+	watching bool
+}
+
+// New returns a connection over in and out. It reads nothing yet.
+func New(in io.Reader, out io.Writer, opts Options) *Conn {
+	c := &Conn{
+		opts:       opts,
+		in:         in,
+		lines:      bufio.NewReaderSize(in, 64<<10),
+		inputEnded: make(chan struct{}),
+		closed:     make(chan struct{}),
+		byID:       make(map[jsonrpc.ID]*Call),
+		byExtra:    make(map[*mcp.RequestExtra]*Call),
+	}
+	c.ctx, c.stop = context.WithCancelCause(context.Background())
+	c.out = outbox{w: out, broken: func() { c.stop(ErrClosed) }}
+	return c
+}
+
+// Wait returns when the connection is over: the input has ended, the output
+// is closed, ctx has ended, or [Options.Check] has failed, with that error.
+// Calls still in flight are cancelled, and answered if that can be done soon.
+func (c *Conn) Wait(ctx context.Context) error {
+	defer context.AfterFunc(ctx, func() { c.stop(ErrClosed) })()
+	idle := make(chan struct{})
+	select {
+	case <-c.inputEnded:
+	case <-c.ctx.Done():
+	}
+	c.mu.Lock() // no call is admitted after this
+	go func() { c.inFlight.Wait(); close(idle) }()
+	c.mu.Unlock()
+
+	await(c.ctx, idle, finishGrace)
+	c.stop(ErrClosed)
+	await(context.Background(), idle, exitGrace)
+	if drained := c.out.behind(0); drained != nil && !await(context.Background(), drained, exitGrace) {
+		c.opts.Log.Warn("the host is not reading stdout, so the last replies are lost")
+	}
+	_ = c.Close() // it cannot fail
+	if cause := context.Cause(c.ctx); !errors.Is(cause, ErrClosed) {
+		return cause
+	}
+	return nil
+}
+
+// await reports whether event came before ctx ended and within limit.
+func await(ctx context.Context, event <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-event:
+		return true
+	case <-ctx.Done():
+	case <-time.After(limit):
+	}
+	return false
+}
+
+// watch runs each second, for as long as any call is in flight.
+func (c *Conn) watch() {
+	c.mu.Lock()
+	c.watching = len(c.byID) > 0 && c.ctx.Err() == nil
+	watching := c.watching
+	c.mu.Unlock()
+	if !watching {
+		return
+	}
+	if hungUp(c.out.w) {
+		c.stop(ErrClosed)
+	}
+	c.check()
+	time.AfterFunc(checkInterval, c.watch)
+}
+
+func (c *Conn) check() {
+	if err := c.opts.Check(); err != nil {
+		c.stop(err)
+	}
+}
+
+// Call returns the call that a handler's request belongs to.
+func (c *Conn) Call(extra *mcp.RequestExtra) *Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byExtra[extra]
+}
+
+// Write implements [mcp.Connection]. It queues msg, and never blocks.
+func (c *Conn) Write(_ context.Context, msg jsonrpc.Message) error {
+	response, ok := msg.(*jsonrpc.Response)
+	if !ok {
+		data, err := jsonrpc.EncodeMessage(msg)
+		if err == nil {
+			c.out.post(letter{data: append(data, '\n')})
+		}
+		return err
+	}
+	c.mu.Lock()
+	call := c.byID[response.ID]
+	delete(c.byID, response.ID)
+	if call != nil {
+		delete(c.byExtra, call.extra)
+	}
+	c.mu.Unlock()
+	if call == nil {
+		return nil
+	}
+	defer c.inFlight.Done()
+	defer call.Admit()
+	call.close()
+	switch {
+	case response.Error == nil:
+		c.out.post(letter{data: encodeReply(call.id, response.Result, nil)})
+	case !errors.Is(response.Error, ErrNoReply):
+		c.out.post(letter{data: encodeReply(call.id, nil, publicError(response.Error))})
+	}
+	return nil
+}
+
+// Connect implements [mcp.Transport].
+func (c *Conn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+
+// SessionID implements [mcp.Connection]. Stdio has none.
+func (c *Conn) SessionID() string { return "" }
+
+// Close implements [mcp.Connection]. It leaves in and out open.
+func (c *Conn) Close() error {
+	c.stop(ErrClosed)
+	c.closeOnce.Do(func() { close(c.closed) })
+	return nil
+}

@@ -1,0 +1,90 @@
+package stdio
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+)
+
+const (
+	maxFrame = 16 << 20
+	maxDepth = 200
+	maxID    = 1024
+)
+
+// A line is one frame's bytes, and what was learnt while they went past.
+type line struct {
+	data    []byte // nil if tooLong
+	tooLong bool
+	outline
+}
+
+// readLine holds no more than a frame's worth of a line, however long it is.
+// A last line without a newline is returned before the error.
+func readLine(r *bufio.Reader) (line, error) {
+	const slack = len("\r\n")
+	var l line
+	for {
+		chunk, err := r.ReadSlice('\n')
+		l.scan(chunk)
+		if l.tooLong = l.tooLong || len(l.data)+len(chunk) > maxFrame+slack; l.tooLong {
+			l.data = nil
+		} else {
+			l.data = append(l.data, chunk...)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if err != nil && len(l.data) == 0 && !l.tooLong {
+			return line{}, err
+		}
+		l.data = bytes.Trim(bytes.TrimPrefix(l.data, []byte("\uFEFF")), " \t\r\n")
+		l.tooLong = l.tooLong || len(l.data) > maxFrame
+		return l, nil
+	}
+}
+
+// An outline follows JSON text in constant memory. It finds the depth, and
+// the id, so that even a frame that is refused unread can be answered by name.
+type outline struct {
+	deepest int
+	id      json.RawMessage
+
+	depth             int
+	inString, escaped bool
+	member            []byte // the start of the current top-level `"key":value`
+}
+
+func (o *outline) scan(chunk []byte) {
+	for _, b := range chunk {
+		switch {
+		case o.escaped:
+			o.escaped = false
+		case o.inString:
+			o.escaped, o.inString = b == '\\', b != '"'
+		case b == '"':
+			o.inString = true
+		case b == ' ' || b == '\t' || b == '\r':
+			continue
+		case o.depth == 1 && (b == ',' || b == '}'):
+			if id, ok := bytes.CutPrefix(o.member, []byte(`"id":`)); ok {
+				o.id = bytes.Clone(id)
+			}
+			o.member = o.member[:0]
+			if b == '}' {
+				o.depth--
+			}
+			continue
+		case b == '{' || b == '[':
+			o.depth++
+			o.deepest = max(o.deepest, o.depth)
+			continue
+		case b == '}' || b == ']':
+			o.depth--
+		}
+		if o.depth == 1 && len(o.member) < 2*maxID {
+			o.member = append(o.member, b)
+		}
+	}
+}
