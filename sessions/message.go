@@ -3,6 +3,8 @@ package sessions
 import (
 	"encoding/json"
 	"time"
+
+	"openprogram.internal/sessions/internal/db"
 )
 
 // A Kind is the part that a message plays in a turn.
@@ -41,41 +43,53 @@ type Message struct {
 // A Speaker is on whose authority a message was written.
 type Speaker struct{ Kind, ID, Tier string }
 
-// A Call is one use of a tool, with its result.
-type Call struct {
-	ID, Name  string
-	Arguments json.RawMessage
-	Failed    bool
-	// Output is given to [Turn.Append], and read back only by
-	// [Store.LoadOutputs].
-	Output Output
-	// Summary is computed by [Turn.Append].
-	Summary Summary
-}
-
-// An Output is all that a tool returned.
-type Output struct {
-	Text   string
-	Images []Image
-}
-
-// An Image is a picture in an [Output].
-type Image struct {
-	MediaType string
-	Data      []byte
-}
-
-// A Summary stands in for an [Output] that has not been loaded.
-type Summary struct {
-	// Head is the first 200 bytes of the text, in whole characters.
-	Head string
-	// Bytes is the length of the text, and Images the number of images.
-	Bytes, Images int
-}
-
 // Usage counts the tokens of one model request.
 type Usage struct{ Input, Cached, Output int }
 
 // A Window records, for the agent loop, which part of the history the model
 // was sent. From and WholeFrom are depths.
 type Window struct{ Configured, Tokens, From, WholeFrom int }
+
+// messageColumns are in the order of [insertMessage] and [scanMessage].
+const messageColumns = `depth, kind, created_at, speaker_kind, speaker_id, speaker_tier, failure, model,
+	input_tokens, cached_tokens, output_tokens, window_configured, window_tokens, window_from, window_whole_from,
+	text, replay, call_count`
+
+// insertMessage stores m under the session's head, and returns its key.
+func insertMessage(tx *db.Tx, session sessionRow, m *Message) int64 {
+	key := tx.Insert(`INSERT INTO messages (session, parent, active, `+messageColumns+`)
+		VALUES (?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		session.key, session.head,
+		m.Depth, string(m.Kind), m.CreatedAt, m.Speaker.Kind, m.Speaker.ID, m.Speaker.Tier, m.Failure, m.Model,
+		m.Usage.Input, m.Usage.Cached, m.Usage.Output,
+		m.Window.Configured, m.Window.Tokens, m.Window.From, m.Window.WholeFrom,
+		m.Text, []byte(m.Replay), len(m.Calls))
+	insertCalls(tx, key, m.Calls)
+	return key
+}
+
+// scanMessage reads a key and then messageColumns.
+func scanMessage(tx *db.Tx, row *db.Row) Message {
+	key := row.Key()
+	m := Message{
+		ID: messageIDs.id(key), Depth: row.Int(), Kind: Kind(row.Text()), CreatedAt: row.Time(),
+		Speaker: Speaker{Kind: row.Text(), ID: row.Text(), Tier: row.Text()},
+		Failure: row.Text(), Model: row.Text(),
+		Usage:  Usage{Input: row.Int(), Cached: row.Int(), Output: row.Int()},
+		Window: Window{Configured: row.Int(), Tokens: row.Int(), From: row.Int(), WholeFrom: row.Int()},
+		Text:   row.Text(), Replay: row.Bytes(),
+	}
+	if row.Int() > 0 {
+		m.Calls = loadCalls(tx, key)
+	}
+	return m
+}
+
+// size is roughly what m takes in memory, without its outputs.
+func (m *Message) size() int {
+	size := len(m.Text) + len(m.Replay)
+	for i := range m.Calls {
+		size += len(m.Calls[i].Arguments) + len(m.Calls[i].Summary.Head)
+	}
+	return size
+}

@@ -1,0 +1,35 @@
+// Package stored turns the store's errors into a tool's failures.
+package stored
+
+import (
+	"errors"
+
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
+)
+
+// Fail tells the caller what kind of fault the store has met. Any other error
+// is returned as it is.
+func Fail(err error) error {
+	fault, ok := errors.AsType[*sessions.Fault](err)
+	if !ok {
+		return err
+	}
+	// tool.Fail takes only constants.
+	switch fault.Public() {
+	case sessions.DiskFull:
+		return tool.Fail(tool.Unavailable, sessions.DiskFull, err)
+	case sessions.ReadOnly:
+		return tool.Fail(tool.Unavailable, sessions.ReadOnly, err)
+	case sessions.Deleted:
+		return tool.Fail(tool.Unavailable, sessions.Deleted, err)
+	case sessions.Corrupt:
+		return tool.Fail(tool.Unavailable, sessions.Corrupt, err)
+	case sessions.NewerSchema:
+		return tool.Fail(tool.Unavailable, sessions.NewerSchema, err)
+	case sessions.Locked:
+		return tool.Fail(tool.Unavailable, sessions.Locked, err)
+	default:
+		return tool.Fail(tool.Unavailable, sessions.OtherFault, err)
+	}
+}

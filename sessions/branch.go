@@ -1,0 +1,107 @@
+package sessions
+
+import (
+	"context"
+	"iter"
+	"math"
+	"slices"
+
+	"openprogram.internal/sessions/internal/db"
+)
+
+// A branch is read in pages, with no connection held in between. They start
+// small and double, so that little is read in vain.
+const (
+	firstPageRows = 16
+	maxPageRows   = 256
+	maxPageBytes  = 256 << 10
+)
+
+const (
+	selectActive     = "SELECT key, " + messageColumns + " FROM messages WHERE session = ? AND active = 1 AND key < ? "
+	selectBranch     = selectActive + "ORDER BY key DESC"
+	selectTranscript = selectActive + "AND kind <> 'step' ORDER BY key DESC"
+)
+
+// Branch yields the active branch, newest first and without outputs, at a
+// cost in proportion to what is consumed. The loop may use the store. An error
+// ends the sequence: it is [ErrNotFound] if the session does not exist, or if
+// the part being read is deleted or rewound meanwhile.
+func (s *Store) Branch(ctx context.Context, sessionID string) iter.Seq2[Message, error] {
+	return s.walk(ctx, selectBranch, sessionID, "")
+}
+
+// TranscriptBefore is like [Store.Branch], but leaves out steps, and starts
+// behind the message before unless that is "". A message that is not on the
+// active branch is [ErrNotFound].
+func (s *Store) TranscriptBefore(ctx context.Context, sessionID, before string) iter.Seq2[Message, error] {
+	return s.walk(ctx, selectTranscript, sessionID, before)
+}
+
+// Transcript returns the prompts and answers of the active branch, oldest first.
+func (s *Store) Transcript(ctx context.Context, sessionID string) ([]Message, error) {
+	return read(ctx, s, func(tx *db.Tx) (messages []Message, _ error) {
+		session, err := findSession(tx, sessionID)
+		if err != nil {
+			return nil, err
+		}
+		for row := range tx.Rows(selectTranscript, session.key, int64(math.MaxInt64)) {
+			messages = append(messages, scanMessage(tx, row))
+		}
+		slices.Reverse(messages)
+		return messages, nil
+	})
+}
+
+func (s *Store) walk(ctx context.Context, query, sessionID, before string) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
+		p := pager{query: query, sessionID: sessionID, before: before, rows: firstPageRows}
+		for !p.done {
+			if err := s.db.Read(ctx, p.next); err != nil {
+				yield(Message{}, err)
+				return
+			}
+			for _, m := range p.page {
+				if !yield(m, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+type pager struct {
+	query, sessionID, before string
+	rows                     int
+
+	page []Message
+	done bool
+}
+
+// next replaces the page with the one that is older.
+func (p *pager) next(tx *db.Tx) error {
+	session, err := findSession(tx, p.sessionID)
+	if err != nil {
+		return err
+	}
+	before := int64(math.MaxInt64)
+	if p.before != "" {
+		// While a message is active, the older active ones are its ancestors.
+		before = messageIDs.key(p.before)
+		if tx.Int("SELECT active FROM messages WHERE key = ? AND session = ?", before, session.key) == 0 {
+			return notFound("message")
+		}
+	}
+	p.page = slices.Grow(p.page[:0], p.rows)
+	size := 0
+	for row := range tx.Rows(p.query, session.key, before) {
+		m := scanMessage(tx, row)
+		p.page = append(p.page, m)
+		if size += m.size(); len(p.page) == p.rows || size >= maxPageBytes {
+			p.before, p.rows = m.ID, min(2*p.rows, maxPageRows)
+			return nil
+		}
+	}
+	p.done = true
+	return nil
+}

@@ -1,0 +1,29 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Check reads the whole file, search indexes included, and then runs each
+// audit: a query whose rows describe what is wrong.
+func (db *DB) Check(ctx context.Context, audits ...string) error {
+	return db.Read(ctx, func(tx *Tx) error {
+		damaged := func(what error) { tx.fail(&Fault{Corrupt, db.path, what}) }
+		for row := range tx.Rows("PRAGMA integrity_check(1)") {
+			if verdict := row.Text(); verdict != "ok" {
+				damaged(fmt.Errorf("integrity check: %q", verdict))
+			}
+		}
+		for row := range tx.Rows("PRAGMA foreign_key_check") {
+			damaged(fmt.Errorf("a row of %s belongs to nothing", row.Text()))
+		}
+		for _, audit := range audits {
+			for row := range tx.Rows(audit) {
+				damaged(errors.New(row.Text()))
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,156 @@
+// Package db runs transactions on an SQLite file that many processes share,
+// and that any of them may be killed over.
+package db
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"zombiezen.com/go/sqlite"
+
+	"openprogram.internal/sessions/internal/filelock"
+)
+
+// maxReaders bounds memory: each connection has a page cache of up to 2 MB.
+const maxReaders = 3
+
+// The bytes of the lock file. A mutex takes two.
+const (
+	setupBytes     = 0
+	writerBytes    = 2
+	firstNamedByte = 16
+)
+
+// A DB is state.db in a state directory. It is safe for concurrent use.
+type DB struct {
+	path       string
+	lockPath   string
+	migrations []string
+
+	setup   *filelock.Mutex
+	writer  *filelock.Mutex
+	readers chan struct{}
+
+	// files is nil until the first open succeeds.
+	files atomic.Pointer[fileSet]
+	// damage is the first corruption met. Nothing is written after it.
+	damage atomic.Pointer[Fault]
+
+	mu sync.Mutex
+	// idle is a stack that readers and the writer share. Work that comes one
+	// call at a time thus uses one connection, whose cache stays valid.
+	idle   []*sqlite.Conn
+	closed bool
+}
+
+// New returns the database in dir, whose schema is the result of running the
+// migrations in order. It does no I/O.
+func New(dir string, migrations []string) *DB {
+	return &DB{
+		path:       filepath.Join(dir, "state.db"),
+		lockPath:   filepath.Join(dir, "turns.lock"),
+		migrations: migrations,
+		setup:      filelock.NewMutex(filepath.Join(dir, "turns.lock"), setupBytes),
+		writer:     filelock.NewMutex(filepath.Join(dir, "turns.lock"), writerBytes),
+		readers:    make(chan struct{}, maxReaders),
+	}
+}
+
+// Close refuses further work. A transaction under way finishes, and then
+// closes its own connection.
+func (db *DB) Close() error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	var errs []error
+	for _, conn := range db.idle {
+		errs = append(errs, conn.Close())
+	}
+	db.idle, db.closed = nil, true
+	if err := errors.Join(errs...); err != nil {
+		return db.fault(err)
+	}
+	return nil
+}
+
+// asReader lends a connection, once fewer than maxReaders are lent this way.
+func (db *DB) asReader(ctx context.Context, use func(*Tx) error) error {
+	select {
+	case db.readers <- struct{}{}:
+		defer func() { <-db.readers }()
+		return db.lend(ctx, use)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// asWriter lends a connection, to one writer of all processes at a time.
+// SQLite's own waiting is polling, under which a writer can starve.
+func (db *DB) asWriter(ctx context.Context, use func(*Tx) error) error {
+	if err := db.writer.Lock(ctx); err != nil {
+		return db.failure(ctx, err)
+	}
+	defer db.writer.Unlock()
+	if damage := db.damage.Load(); damage != nil {
+		return damage
+	}
+	return db.lend(ctx, use)
+}
+
+func (db *DB) lend(ctx context.Context, use func(*Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	conn, err := db.take(ctx)
+	if err != nil {
+		return db.failure(ctx, err)
+	}
+	defer db.put(conn)
+
+	tx := &Tx{conn: conn}
+	defer tx.end()
+	conn.SetInterrupt(ctx.Done())
+	if err := use(tx); tx.err == nil {
+		return err
+	}
+	if fault := db.fault(tx.err); fault.public == Corrupt && ctx.Err() == nil {
+		db.damage.CompareAndSwap(nil, fault)
+	}
+	return db.failure(ctx, tx.err)
+}
+
+func (db *DB) take(ctx context.Context) (*sqlite.Conn, error) {
+	if err := db.inPlace(); err != nil {
+		return nil, err
+	}
+	if conn, err := db.pop(); conn != nil || err != nil {
+		return conn, err
+	}
+	return db.open(ctx)
+}
+
+func (db *DB) pop() (*sqlite.Conn, error) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.closed {
+		return nil, errors.New("the store is closed")
+	}
+	if len(db.idle) == 0 {
+		return nil, nil
+	}
+	conn := db.idle[len(db.idle)-1]
+	db.idle = db.idle[:len(db.idle)-1]
+	return conn, nil
+}
+
+func (db *DB) put(conn *sqlite.Conn) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.closed {
+		_ = conn.Close() // what it committed is already synced
+		return
+	}
+	db.idle = append(db.idle, conn)
+}

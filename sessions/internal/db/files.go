@@ -1,0 +1,94 @@
+package db
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// A fileSet identifies the database, its log and the log's index.
+type fileSet [3]fs.FileInfo
+
+func (db *DB) fileNames() [3]string {
+	return [3]string{db.path, db.path + "-wal", db.path + "-shm"}
+}
+
+// create makes an empty database if there is none, so that SQLite's own files
+// inherit its mode. It never opens an existing one: closing that descriptor
+// would drop the locks that SQLite holds for this process.
+func (db *DB) create() error {
+	file, err := os.OpenFile(db.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return db.requireWritable()
+	}
+	if err != nil {
+		return err
+	}
+	// A server whose database was deleted may still hold the old index, which
+	// SQLite would then take to describe the new one.
+	if err := os.Remove(db.path + "-shm"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return errors.Join(err, file.Close())
+	}
+	return file.Close()
+}
+
+// requireWritable names what SQLite would only report as "unable to open", or
+// would hide by opening the file read-only for good.
+func (db *DB) requireWritable() error {
+	info, err := os.Lstat(db.path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return &Fault{Corrupt, db.path, errors.New("not a regular file")}
+	}
+	names := db.fileNames()
+	for _, name := range append(names[:], filepath.Dir(db.path)) {
+		if err := unix.Access(name, unix.R_OK|unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return &fs.PathError{Op: "write", Path: name, Err: err}
+		}
+	}
+	return nil
+}
+
+// pin records which files the first connection has opened, and holds later
+// ones to the same. No process removes them while a connection is open.
+func (db *DB) pin() error {
+	if db.files.Load() != nil {
+		return db.inPlace()
+	}
+	var files fileSet
+	for i, name := range db.fileNames() {
+		var err error
+		if files[i], err = os.Lstat(name); err != nil {
+			return err
+		}
+	}
+	db.files.Store(&files)
+	return nil
+}
+
+// inPlace fails if the pinned files no longer have their names. SQLite would
+// go on writing to them, and all of it would be lost.
+func (db *DB) inPlace() error {
+	files := db.files.Load()
+	if files == nil {
+		return nil
+	}
+	for i, name := range db.fileNames() {
+		info, err := os.Lstat(name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist), err == nil && !os.SameFile(info, files[i]):
+			return &Fault{Deleted, db.path, fmt.Errorf("%s was deleted or replaced while in use", filepath.Base(name))}
+		case err != nil:
+			return err
+		case name == db.path && info.Size() == 0:
+			return &Fault{Corrupt, db.path, errors.New("the file was emptied while in use")}
+		}
+	}
+	return nil
+}

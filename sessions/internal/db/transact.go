@@ -1,0 +1,72 @@
+package db
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// patience bounds the wait for a program that does not use our queue,
+	// such as the sqlite3 shell.
+	patience = 30 * time.Second
+	// scrubPatience bounds the wait for readers to leave the log.
+	scrubPatience = 2 * time.Second
+)
+
+// Read runs work on one snapshot. Work must not call other methods of db.
+func (db *DB) Read(ctx context.Context, work func(*Tx) error) error {
+	return db.asReader(ctx, func(tx *Tx) error {
+		tx.Exec("BEGIN")
+		db.requireVersion(tx)
+		return work(tx)
+	})
+}
+
+// Write runs work and makes one synced commit, unless work fails or ctx ends
+// first. Work must not call other methods of db.
+func (db *DB) Write(ctx context.Context, work func(*Tx) error) error {
+	return db.asWriter(ctx, func(tx *Tx) error { return db.commit(ctx, tx, work) })
+}
+
+// Erase is [DB.Write] for a deletion. It then empties the log, where old
+// copies of the deleted text would otherwise linger.
+func (db *DB) Erase(ctx context.Context, work func(*Tx) error) error {
+	return db.asWriter(ctx, func(tx *Tx) error {
+		if err := db.commit(ctx, tx, work); err != nil || tx.err != nil {
+			return err
+		}
+		// The deletion stands whether or not this succeeds.
+		scrub := &Tx{conn: tx.conn}
+		scrub.execWithin(scrubPatience, "PRAGMA wal_checkpoint(TRUNCATE)")
+		return nil
+	})
+}
+
+func (db *DB) commit(ctx context.Context, tx *Tx, work func(*Tx) error) error {
+	tx.execWithin(patience, "BEGIN IMMEDIATE")
+	db.requireVersion(tx)
+	if err := work(tx); err != nil {
+		return err
+	}
+	// The outcome of a commit must be known, so this is the last point at
+	// which ctx counts.
+	tx.conn.SetInterrupt(nil)
+	tx.fail(ctx.Err())
+	tx.Exec("COMMIT")
+	tx.fail(db.inPlace())
+	return nil
+}
+
+// execWithin runs a statement that waits at most d for SQLite's locks. It
+// polls in Go, because SQLite's own time-out cannot be interrupted.
+func (tx *Tx) execWithin(d time.Duration, query string) {
+	tx.conn.SetBusyTimeout(0)
+	defer tx.conn.SetBlockOnBusy()
+	for deadline := time.Now().Add(d); tx.err == nil; time.Sleep(5 * time.Millisecond) {
+		blocked := tx.Int(query) != 0 || tx.busy() // a checkpoint says so in its result
+		if !blocked || time.Now().After(deadline) {
+			return
+		}
+		tx.err = nil
+	}
+}

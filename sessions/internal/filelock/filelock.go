@@ -1,0 +1,65 @@
+// Package filelock locks single bytes of a file, against other processes and
+// other goroutines alike. The kernel drops a lock when its process dies, and
+// the file stays empty, so there is never anything to clean up.
+package filelock
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrHeld means that someone else has the lock.
+var ErrHeld = errors.New("lock is held")
+
+// A Lock is a held byte. It has an open file description to itself, which is
+// what the kernel takes to be the owner.
+type Lock struct{ file *os.File }
+
+// Try locks the byte at offset, or returns [ErrHeld]. It creates the file if
+// need be, but not its directory.
+func Try(path string, offset int64) (*Lock, error) {
+	l, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.set(tryLock, unix.F_WRLCK, offset, 1); err != nil {
+		l.Release()
+		return nil, err
+	}
+	return l, nil
+}
+
+// Release gives the lock up. Call it once.
+func (l *Lock) Release() {
+	// Closing is not enough: a child between fork and exec shares the
+	// description. Should the unlock fail, the close still follows.
+	_ = l.set(tryLock, unix.F_UNLCK, 0, 0)
+	_ = l.file.Close()
+}
+
+func open(path string) (*Lock, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return &Lock{file}, nil
+}
+
+// set changes the lock on a range. A length of 0 reaches to the end.
+func (l *Lock) set(command int, kind int16, offset, length int64) error {
+	region := unix.Flock_t{Type: kind, Whence: io.SeekStart, Start: offset, Len: length}
+	for {
+		switch err := unix.FcntlFlock(l.file.Fd(), command, &region); {
+		case err == nil:
+			return nil
+		case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EACCES):
+			return ErrHeld
+		case !errors.Is(err, unix.EINTR):
+			return &fs.PathError{Op: "lock", Path: l.file.Name(), Err: err}
+		}
+	}
+}

@@ -1,0 +1,8 @@
+package filelock
+
+import "golang.org/x/sys/unix"
+
+const (
+	tryLock  = unix.F_OFD_SETLK
+	waitLock = unix.F_OFD_SETLKW
+)

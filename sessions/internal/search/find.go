@@ -1,0 +1,126 @@
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"openprogram.internal/sessions/internal/db"
+)
+
+// Ranking every match, as FTS5 does, costs as much as the commonest term has
+// documents. These bounds keep the cost level as the index grows.
+const (
+	// A query's terms share postingBudget, but none reads fewer than
+	// minPostings or more than maxPostings of its documents.
+	postingBudget = 8000
+	minPostings   = 100
+	maxPostings   = 1000
+	// shortlist is how many documents are read in order to score them.
+	shortlist = 200
+	// maxConjunction is how many terms are looked for together.
+	maxConjunction = 8
+)
+
+// A posting list is what was read of one term's documents, newest first.
+type postings struct {
+	term int // its position in the query
+	keys []int64
+	// partial is set if older documents were left unread.
+	partial bool
+}
+
+// frequency is how many documents hold the term. For a partial list it
+// supposes that the term is as dense in the rest as in what was read.
+func (p postings) frequency() float64 {
+	n := float64(len(p.keys))
+	if !p.partial {
+		return n
+	}
+	newest, oldest := p.keys[0], p.keys[len(p.keys)-1]
+	return n * float64(newest) / float64(newest-oldest+1)
+}
+
+type candidate struct {
+	key   int64
+	score float64
+}
+
+// Find returns the keys of the documents that best match q, best first. A
+// limit of 0 or less means all that match.
+func (ix Index) Find(tx *db.Tx, q Query, limit int) []int64 {
+	if limit <= 0 {
+		limit = math.MaxInt
+	}
+	if len(q.terms) == 0 || ix.empty(tx) {
+		return nil
+	}
+	lists := ix.lookUp(tx, q, limit)
+	if len(lists) == 0 {
+		return nil
+	}
+	weights := weigh(q, lists)
+	candidates := best(ix.gather(tx, lists, weights), max(limit, shortlist))
+	if len(candidates) > 1 {
+		ix.rescore(tx, q, weights, candidates)
+	}
+	var keys []int64
+	for _, c := range best(candidates, limit) {
+		keys = append(keys, c.key)
+	}
+	return keys
+}
+
+// lookUp returns the lists that are not empty, rarest term first.
+func (ix Index) lookUp(tx *db.Tx, q Query, limit int) (lists []postings) {
+	share := max(min(postingBudget/len(q.terms), maxPostings), minPostings, limit)
+	for i, t := range q.terms {
+		if !t.selects() {
+			continue
+		}
+		if keys := ix.newest(tx, share, t.text); len(keys) > 0 {
+			lists = append(lists, postings{term: i, keys: keys, partial: len(keys) == share})
+		}
+	}
+	slices.SortStableFunc(lists, func(a, b postings) int { return cmp.Compare(a.frequency(), b.frequency()) })
+	return lists
+}
+
+// gather scores documents by the terms that they are known to hold.
+func (ix Index) gather(tx *db.Tx, lists []postings, weights []weighted) []candidate {
+	scores := make(map[int64]float64, len(lists[len(lists)-1].keys))
+	for _, list := range lists {
+		for _, key := range list.keys {
+			scores[key] += weights[list.term].weight
+		}
+	}
+	// An old document may be past the end of some lists, and still be the one
+	// that has the two rarest terms, or all of them.
+	for _, n := range slices.Compact([]int{2, min(len(lists), maxConjunction)}) {
+		if n < 2 || n > len(lists) || !lists[n-1].partial {
+			continue
+		}
+		var terms []string
+		var sum float64
+		for _, list := range lists[:n] {
+			terms = append(terms, weights[list.term].text)
+			sum += weights[list.term].weight
+		}
+		for _, key := range ix.newest(tx, shortlist, terms...) {
+			scores[key] = max(scores[key], sum)
+		}
+	}
+	candidates := make([]candidate, 0, len(scores))
+	for key, score := range scores {
+		candidates = append(candidates, candidate{key, score})
+	}
+	return candidates
+}
+
+// best sorts by score, the newer of equals first, and keeps at most n.
+func best(candidates []candidate, n int) []candidate {
+	slices.SortFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.key, a.key))
+	})
+	return candidates[:min(n, len(candidates))]
+}

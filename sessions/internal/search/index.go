@@ -1,0 +1,76 @@
+package search
+
+import (
+	"strings"
+
+	"openprogram.internal/sessions/internal/db"
+)
+
+// verbatimTerms is how many of a document's terms are kept in order and with
+// their repeats. After those, only a term that is new to it is added.
+const verbatimTerms = 2000
+
+// A Document is a text's terms, with spaces between them. The index stores
+// it, so removal is exact even if a later release splits text differently.
+type Document string
+
+// Analyse makes one document of the texts, in linear time.
+func Analyse(texts ...string) Document {
+	var (
+		doc   strings.Builder
+		count int
+		seen  = map[string]struct{}{}
+	)
+	for _, text := range texts {
+		for t := range tokens(text) {
+			if count++; count > verbatimTerms {
+				if _, repeat := seen[t.word]; repeat {
+					continue
+				}
+				seen[t.word] = struct{}{}
+			}
+			doc.WriteString(t.term())
+			doc.WriteByte(' ')
+		}
+	}
+	return Document(doc.String())
+}
+
+// An Index names an FTS5 table with the one column "terms". A document with a
+// greater key is taken to be newer.
+type Index string
+
+// Add makes a document findable.
+func (ix Index) Add(tx *db.Tx, key int64, doc Document) {
+	tx.Exec("INSERT INTO "+string(ix)+" (rowid, terms) VALUES (?, ?)", key, string(doc))
+}
+
+// Remove erases documents. It ignores keys that are not there.
+func (ix Index) Remove(tx *db.Tx, keys ...int64) {
+	for _, key := range keys {
+		tx.Exec("DELETE FROM "+string(ix)+" WHERE rowid = ?", key)
+	}
+}
+
+func (ix Index) document(tx *db.Tx, key int64) Document {
+	for row := range tx.Rows("SELECT terms FROM "+string(ix)+" WHERE rowid = ?", key) {
+		return Document(row.Text())
+	}
+	return ""
+}
+
+// newest lists up to limit documents that hold all the terms, newest first.
+func (ix Index) newest(tx *db.Tx, limit int, terms ...string) (keys []int64) {
+	// No term has a quote in it, so nothing is read as syntax.
+	match := `"` + strings.Join(terms, `" "`) + `"`
+	for row := range tx.Rows("SELECT rowid FROM "+string(ix)+" WHERE "+string(ix)+" MATCH ? ORDER BY rowid DESC", match) {
+		if keys = append(keys, row.Key()); len(keys) == limit {
+			break
+		}
+	}
+	return keys
+}
+
+func (ix Index) empty(tx *db.Tx) bool {
+	return tx.Int("SELECT 1 FROM "+string(ix)+" LIMIT 1") == 0
+}

@@ -1,0 +1,127 @@
+// Package search finds and ranks text. SQLite's FTS5 only keeps the lists of
+// which documents hold which terms: the terms are made and weighed here.
+package search
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxWord bounds a word, in bytes. A longer one is known by its beginning.
+const maxWord = 128
+
+// A token is a piece of text that can be searched for.
+type token struct {
+	// word is folded, but not stemmed.
+	word string
+	// offset is where it starts in the text.
+	offset int
+	// run is, for one character of an unspaced script, the length in bytes
+	// of the stretch that it is part of. Otherwise it is 0.
+	run int
+}
+
+// term is the token as the index knows it.
+func (t token) term() string { return stem(t.word) }
+
+type class int
+
+const (
+	separator class = iota
+	letter          // or digit, of a script that puts spaces between words
+	unspaced        // Chinese, Japanese and the like
+	symbol          // an emoji is a word of its own
+	mark            // belongs to the character before it
+)
+
+func classify(r rune) class {
+	switch {
+	case 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z', '0' <= r && r <= '9':
+		return letter
+	case r < utf8.RuneSelf, r == utf8.RuneError:
+		return separator
+	case 0x4e00 <= r && r <= 0x9fff, r == 'ー', r == 'ｰ':
+		return unspaced
+	case unicode.IsMark(r), r == 'ﾞ', r == 'ﾟ', r == '\u00ad':
+		return mark
+	case unicode.Is(unicode.So, r):
+		return symbol
+	case !unicode.IsLetter(r) && !unicode.IsNumber(r):
+		return separator
+	case r >= 0x0e00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul,
+		unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar):
+		return unspaced
+	}
+	return letter
+}
+
+// tokens splits text into words. With no dictionary to tell where the words of
+// an unspaced script end, it gives each character and each adjacent pair.
+func tokens(text string) iter.Seq[token] {
+	return func(yield func(token) bool) {
+		for start, more := 0, true; start < len(text) && more; {
+			r, size := utf8.DecodeRuneInString(text[start:])
+			end := start + size
+			switch class := classify(r); class {
+			case letter:
+				end += span(text[end:], class)
+				word := fold(text[start:end])
+				more = word == "" || yield(token{word: word, offset: start})
+				if suffix := languageSuffix(word, text[end:]); more && suffix != "" {
+					more = yield(token{word: word + suffix, offset: start})
+				}
+			case unspaced:
+				end += span(text[end:], class)
+				more = characters(text[start:end], start, yield)
+			case symbol:
+				more = yield(token{word: text[start:end], offset: start})
+			case separator, mark:
+			}
+			start = end
+		}
+	}
+}
+
+// span is the length of the prefix of text that is of one class.
+func span(text string, of class) int {
+	for i, r := range text {
+		if class := classify(r); class != of && class != mark {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// languageSuffix tells C++ and C# from C.
+func languageSuffix(word, rest string) string {
+	for _, suffix := range [...]string{"++", "#"} {
+		if len(word) == 1 && strings.HasPrefix(rest, suffix) {
+			return suffix
+		}
+	}
+	return ""
+}
+
+func characters(run string, offset int, yield func(token) bool) bool {
+	var previous token
+	for i := 0; i < len(run); {
+		size := max(norm.NFKC.NextBoundaryInString(run[i:], true), 1)
+		current := token{word: fold(run[i : i+size]), offset: offset + i, run: len(run)}
+		i += size
+		if current.word == "" {
+			continue
+		}
+		if previous.word != "" && !yield(token{word: previous.word + current.word, offset: previous.offset}) {
+			return false
+		}
+		if !yield(current) {
+			return false
+		}
+		previous = current
+	}
+	return true
+}

@@ -1,0 +1,69 @@
+package sessions
+
+import (
+	"context"
+	"slices"
+
+	"openprogram.internal/sessions/internal/db"
+	"openprogram.internal/sessions/internal/search"
+)
+
+// Rewind makes a message the head of its session, so that the next prompt
+// branches from it. Nothing is deleted, and the message may be on a branch
+// that an earlier rewind left. It returns [ErrBusy] during a turn.
+func (s *Store) Rewind(ctx context.Context, sessionID, messageID string) error {
+	lock, err := s.lockSession(ctx, sessionID)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return s.db.Write(ctx, func(tx *db.Tx) error {
+		session, err := findSession(tx, sessionID)
+		if err != nil {
+			return err
+		}
+		head := messageIDs.key(messageID)
+		if tx.Int("SELECT 1 FROM messages WHERE key = ? AND session = ?", head, session.key) == 0 {
+			return notFound("message")
+		}
+		fork, path := pathFromBranch(tx, head)
+		unindexAfter(tx, session.key, fork)
+		tx.Exec("UPDATE messages SET active = 0 WHERE session = ? AND active = 1 AND key > ?", session.key, fork)
+		for _, key := range path {
+			activate(tx, key)
+		}
+		tx.Exec("UPDATE sessions SET head = ?, updated_at = ? WHERE key = ?", head, now(), session.key)
+		return nil
+	})
+}
+
+// pathFromBranch returns the last active message on the way to target, and
+// the inactive ones that lead from there to it.
+func pathFromBranch(tx *db.Tx, target int64) (fork int64, path []int64) {
+	for fork = target; ; {
+		parent := tx.Int("SELECT parent FROM messages WHERE key = ? AND NOT active AND parent < key", fork)
+		if parent == 0 { // a session's first message is always active
+			slices.Reverse(path)
+			return fork, path
+		}
+		path, fork = append(path, fork), int64(parent)
+	}
+}
+
+func activate(tx *db.Tx, key int64) {
+	tx.Exec("UPDATE messages SET active = 1 WHERE key = ?", key)
+	for row := range tx.Rows("SELECT text FROM messages WHERE key = ? AND kind <> 'step'", key) {
+		messageIndex.Add(tx, key, search.Analyse(row.Text()))
+	}
+}
+
+// unindexAfter takes out of search the part of a session's active branch that
+// is newer than a message.
+func unindexAfter(tx *db.Tx, session, message int64) {
+	var keys []int64
+	for row := range tx.Rows(`SELECT key FROM messages
+		WHERE session = ? AND active = 1 AND key > ? AND kind <> 'step' ORDER BY key`, session, message) {
+		keys = append(keys, row.Key())
+	}
+	messageIndex.Remove(tx, keys...)
+}

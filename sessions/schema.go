@@ -1,0 +1,44 @@
+package sessions
+
+import (
+	_ "embed"
+
+	"openprogram.internal/sessions/internal/search"
+)
+
+//go:embed schema/1.sql
+var schema1 string
+
+// migrations build the schema. A released one never changes: add another.
+func migrations() []string { return []string{schema1} }
+
+const (
+	// messageIndex holds the prompts and answers of active branches.
+	messageIndex search.Index = "message_index"
+	noteIndex    search.Index = "note_index"
+	// trustedNoteIndex holds trusted notes a second time, so that recalling
+	// them costs the same however many others there are.
+	trustedNoteIndex search.Index = "trusted_note_index"
+)
+
+// audits look for breaches of the rules that the schema cannot state.
+func audits() []string {
+	return []string{
+		auditIndex(messageIndex, "messages WHERE active AND kind <> 'step'"),
+		auditIndex(noteIndex, "notes"),
+		auditIndex(trustedNoteIndex, "notes WHERE trusted"),
+		`SELECT 'the head of session ' || id || ' is not the end of its branch' FROM sessions s
+		 WHERE head <> (SELECT coalesce(max(key), 0) FROM messages WHERE session = s.key AND active = 1)`,
+		`SELECT 'message ' || m.key || ' does not follow from its parent'
+		 FROM messages m LEFT JOIN messages p ON p.key = m.parent AND p.session = m.session
+		 WHERE m.depth <> coalesce(p.depth, 0) + 1 OR m.active > p.active`,
+		`SELECT 'message ' || key || ' has lost a call or an output' FROM messages m
+		 WHERE call_count <> (SELECT count(*) FROM calls JOIN outputs ON call = calls.key WHERE message = m.key)`,
+	}
+}
+
+func auditIndex(index search.Index, rows string) string {
+	indexed, wanted := "SELECT rowid FROM "+string(index), "SELECT key FROM "+rows
+	return "SELECT '" + string(index) + " is out of step with its table'" +
+		" WHERE EXISTS (" + indexed + " EXCEPT " + wanted + ") OR EXISTS (" + wanted + " EXCEPT " + indexed + ")"
+}

@@ -1,0 +1,137 @@
+package sessions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"openprogram.internal/sessions/internal/db"
+	"openprogram.internal/sessions/internal/filelock"
+	"openprogram.internal/sessions/internal/search"
+)
+
+// A Turn is the sole right, among all processes, to add to a session. It ends
+// with [Turn.Close] or with the process. It holds no connection, so it may
+// last as long as a model takes.
+type Turn struct {
+	store *Store
+
+	mu      sync.Mutex
+	lock    *filelock.Lock // nil once closed
+	session sessionRow
+}
+
+// StartTurn creates a session and stores its first prompt, in one commit. The
+// session is locked before anyone can see it.
+func (s *Store) StartTurn(ctx context.Context, session Session, prompt Message) (*Turn, error) {
+	return s.beginTurn(ctx, session.ID, prompt, func(tx *db.Tx) (sessionRow, error) {
+		return insertSession(tx, session)
+	})
+}
+
+// ContinueTurn stores a prompt at the head of a session, in one commit, and
+// titles the session by it if it has no title. It may return [ErrNotFound] or
+// [ErrBusy].
+func (s *Store) ContinueTurn(ctx context.Context, sessionID string, prompt Message) (*Turn, error) {
+	return s.beginTurn(ctx, sessionID, prompt, func(tx *db.Tx) (sessionRow, error) {
+		return findSession(tx, sessionID)
+	})
+}
+
+func (s *Store) beginTurn(ctx context.Context, id string, prompt Message, load func(*db.Tx) (sessionRow, error)) (*Turn, error) {
+	lock, err := s.lockSession(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	t := &Turn{store: s, lock: lock}
+	prompt.Kind = Prompt
+	if _, err := t.commit(ctx, prompt, load); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (s *Store) lockSession(ctx context.Context, id string) (*filelock.Lock, error) {
+	lock, err := s.db.Claim(ctx, id)
+	if errors.Is(err, filelock.ErrHeld) {
+		return nil, ErrBusy
+	}
+	return lock, err
+}
+
+// Session returns the session as of the turn's last commit.
+func (t *Turn) Session() Session {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.session.Session
+}
+
+// Append stores m as the child of the head, in one synced commit, or stores
+// nothing if ctx ends first. It returns m with its ID, Depth, CreatedAt and
+// the Summary of each call.
+func (t *Turn) Append(ctx context.Context, m Message) (Message, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lock == nil {
+		return Message{}, errors.New("append to a turn that has ended")
+	}
+	if m.Kind != Prompt && m.Kind != Step && m.Kind != Answer {
+		return Message{}, fmt.Errorf("append a message of unknown kind %q", m.Kind)
+	}
+	return t.commit(ctx, m, func(tx *db.Tx) (sessionRow, error) {
+		session, err := findSession(tx, t.session.ID)
+		// Only deleting the lock file lets another turn in. Even then, the two
+		// must not interleave.
+		if err == nil && session.head != t.session.head {
+			err = ErrBusy
+		}
+		return session, err
+	})
+}
+
+// Close ends the turn. Further calls do nothing.
+func (t *Turn) Close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lock != nil {
+		t.lock.Release()
+		t.lock = nil
+	}
+}
+
+func (t *Turn) commit(ctx context.Context, m Message, load func(*db.Tx) (sessionRow, error)) (Message, error) {
+	// Whatever can be done before the write lock is taken, is.
+	m.Calls = summarise(m.Calls)
+	var doc search.Document
+	if m.Kind != Step {
+		doc = search.Analyse(m.Text)
+	}
+
+	var session sessionRow
+	err := t.store.db.Write(ctx, func(tx *db.Tx) (err error) {
+		if session, err = load(tx); err != nil {
+			return err
+		}
+		m.CreatedAt = now()
+		m.Depth = tx.Int("SELECT depth FROM messages WHERE key = ?", session.head) + 1
+		session.head = insertMessage(tx, session, &m)
+		session.UpdatedAt = m.CreatedAt
+		if session.Title == "" && m.Kind == Prompt {
+			session.Title = Title(m.Text)
+		}
+		tx.Exec("UPDATE sessions SET head = ?, title = ?, updated_at = ? WHERE key = ?",
+			session.head, session.Title, session.UpdatedAt, session.key)
+		if m.Kind != Step {
+			messageIndex.Add(tx, session.head, doc)
+		}
+		return nil
+	})
+	if err != nil {
+		return Message{}, err
+	}
+	t.session = session
+	m.ID = messageIDs.id(session.head)
+	return m, nil
+}
