@@ -45,6 +45,8 @@ type Options struct {
 type Server struct {
 	// URL is the address without "/v1".
 	URL string
+	// HangUp closes every connection, idle ones too.
+	HangUp func()
 
 	t        T
 	script   Script
@@ -62,7 +64,7 @@ func Start(t T, script Script, options Options) *Server {
 	mux.Handle("POST /v1/responses", s.handler(Responses, responses{}))
 	mux.Handle("POST /v1/messages", s.handler(Anthropic, anthropic{}))
 	server := httptest.NewServer(mux)
-	s.URL = server.URL
+	s.URL, s.HangUp = server.URL, server.CloseClientConnections
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +33,8 @@ type Options struct {
 	ClientName string
 	// Untapped neither records nor checks frames, for speed and for floods.
 	Untapped bool
+	// Prepare may change the command just before it starts.
+	Prepare func(*exec.Cmd)
 }
 
 // A Conn is a running server, seen as lines. Nothing reads its stdout but
@@ -74,6 +77,9 @@ func (h *Home) Start(options Options) (*Conn, error) {
 	cmd.Env = append(cmd.Env, options.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, log
 	cmd.WaitDelay = time.Second // an orphan may hold stderr open
+	if options.Prepare != nil {
+		options.Prepare(cmd)
+	}
 	if err := errors.Join(cmd.Start(), inR.Close(), outW.Close()); err != nil {
 		return nil, errors.Join(err, inW.Close(), outR.Close())
 	}
