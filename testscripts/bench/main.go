@@ -1,0 +1,134 @@
+// Bench measures mcp-serve against a bare go-sdk server and against its peers.
+// Run it through scripts/bench, which builds the programs that it starts.
+//
+// A wrong answer fails its row, and the run. A missed target is only reported.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A row is one kind of work. It makes one or more lines of the table.
+type row struct {
+	name, about string
+	measure     func(*trial) []line
+}
+
+func allRows() []row {
+	return []row{
+		{"start", "start to the initialize reply", start},
+		{"idle", "idle memory", idle},
+		{"read", "shared_read of 4 KB", read},
+		{"search-rare", "memory_search for a rare word in 10,000 notes", searchRare},
+		{"search-common", "memory_search for common words in 100,000 notes", searchCommon},
+		{"grep", "shared_grep over Go's src tree", grep},
+		{"prompt", "prompt_send with an instant model", prompt},
+		{"cancel", "cancel to model connection closed", cancel},
+		{"list", "sessions_list at 100,000 sessions", list},
+		{"long", "a turn at message 10,000", long},
+		{"streams", "ping and memory with 64 turns streaming", streams},
+	}
+}
+
+func main() {
+	rows := allRows()
+	if len(os.Args) > 1 {
+		rows = choose(rows, os.Args[1:])
+	}
+	if err := run(rows); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+// choose returns the named rows, or exits with the usage.
+func choose(rows []row, names []string) (chosen []row) {
+	usage := "Usage: scripts/bench [ROW...]\n\nRows:\n"
+	for _, r := range rows {
+		usage += fmt.Sprintf("  %-14s %s\n", r.name, r.about)
+	}
+	for _, name := range names {
+		switch i := slices.IndexFunc(rows, func(r row) bool { return r.name == name }); {
+		case i >= 0:
+			chosen = append(chosen, rows[i])
+		case name == "-h" || name == "--help":
+			fmt.Print(usage)
+			os.Exit(0)
+		default:
+			fmt.Fprintf(os.Stderr, "bench: no row is named %q\n\n%s", name, usage)
+			os.Exit(2)
+		}
+	}
+	return chosen
+}
+
+func run(rows []row) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	dirs, err := makeDirs()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dirs.work)
+
+	var lines []line
+	var failed []string
+	for _, r := range rows {
+		began := time.Now()
+		measured, ok := (&trial{ctx: ctx, name: r.name, dirs: dirs}).run(r.measure)
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		if !ok {
+			failed = append(failed, r.name)
+			continue
+		}
+		fmt.Fprintf(os.Stderr, "%s: done in %.0f s\n", r.name, time.Since(began).Seconds())
+		lines = append(lines, measured...)
+	}
+	fmt.Printf("%s\n\n%s", hardware(dirs.work), table(lines))
+	if len(failed) > 0 {
+		return fmt.Errorf("the rows %q failed, and are not in the table", failed)
+	}
+	return nil
+}
+
+type dirs struct {
+	bin   string // mcp-serve, mcp-token and floor
+	cache string // the peers, kept between runs
+	work  string // everything else, for this run only
+}
+
+func makeDirs() (d dirs, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return d, err
+	}
+	d.bin = filepath.Dir(self)
+
+	cache := os.Getenv("XDG_CACHE_HOME")
+	if cache == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return d, err
+		}
+		cache = filepath.Join(home, ".cache")
+	}
+	if d.cache, err = filepath.Abs(filepath.Join(cache, "mcp-serve-dev", "bench")); err != nil {
+		return d, err
+	}
+	if err := os.MkdirAll(d.cache, 0o700); err != nil {
+		return d, err
+	}
+	// Not in /tmp, which is often memory, where a sync costs nothing.
+	d.work, err = os.MkdirTemp(d.cache, "run-")
+	return d, err
+}
