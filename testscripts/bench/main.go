@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -51,19 +52,20 @@ func main() {
 
 // choose returns the named rows, or exits with the usage.
 func choose(rows []row, names []string) (chosen []row) {
-	usage := "Usage: scripts/bench [ROW...]\n\nRows:\n"
+	var usage strings.Builder
+	usage.WriteString("Usage: scripts/bench [ROW...]\n\nRows:\n")
 	for _, r := range rows {
-		usage += fmt.Sprintf("  %-14s %s\n", r.name, r.about)
+		fmt.Fprintf(&usage, "  %-14s %s\n", r.name, r.about)
 	}
 	for _, name := range names {
 		switch i := slices.IndexFunc(rows, func(r row) bool { return r.name == name }); {
 		case i >= 0:
 			chosen = append(chosen, rows[i])
 		case name == "-h" || name == "--help":
-			fmt.Print(usage)
+			fmt.Print(usage.String())
 			os.Exit(0)
 		default:
-			fmt.Fprintf(os.Stderr, "bench: no row is named %q\n\n%s", name, usage)
+			fmt.Fprintf(os.Stderr, "bench: no row is named %q\n\n%s", name, usage.String())
 			os.Exit(2)
 		}
 	}
