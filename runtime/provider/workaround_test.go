@@ -28,6 +28,8 @@ func TestWorkarounds(t *testing.T) {
 	listed, noTools := awkward(), awkward()
 	listed.Tools[0].Schema = json.RawMessage(`{"type":"object","properties":{"q":{"type":["null","string"]}}}`)
 	noTools.Tools = nil
+	patterned := awkward()
+	patterned.Tools[0].Schema = json.RawMessage(`{"type":"object","properties":{"pattern":{"anyOf":[{"type":"string","pattern":"unanchored"}]}}}`)
 	for _, tt := range []struct {
 		name             string
 		apis             []API
@@ -42,6 +44,8 @@ func TestWorkarounds(t *testing.T) {
 		{"stream_options", chat, "", hello(), "stream_options", "", "Unrecognized request argument supplied: stream_options", remembered},
 		{"type lists", chat, "", listed, `["null"`, `"q":{"type":"string"}`,
 			`Unknown name "type" at 'tools[0].function_declarations[0].parameters.properties[0].value'`, remembered},
+		{"patterns", APIs(), "", patterned, "unanchored", `"pattern":{"anyOf":[{"type":"string"}]}`,
+			"JSON schema conversion failed:\nPattern must start with '^' and end with '$'", remembered},
 		{"unsigned calls", chat, "", awkward(), "", "skip_thought_signature_validator", "Function call is missing a thought_signature in functionCall parts.", remembered},
 		{"no reasoning", chat, "", awkward(), "", `"reasoning_content":""`, "The `reasoning_content` in the thinking mode must be passed back to the API.", remembered},
 		{"short ids", chat, "", awkward(), `"id":"a"`, "", "Tool call id was a but must be a-z, A-Z, 0-9, with a length of 9.", remembered},

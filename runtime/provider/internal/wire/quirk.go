@@ -18,6 +18,7 @@ const (
 	NoCacheControl                           // set no cache breakpoints
 	SmallOutput                              // a lower default for max_tokens
 	PlainSchemas                             // only the keywords of OpenAPI
+	NoPatterns                               // in schemas that become a grammar
 	PlaceholderSignatures                    // on calls that Gemini did not sign
 	EmptyReasoning                           // on messages that have none
 	ShortIDs                                 // nine letters and digits
@@ -60,6 +61,7 @@ func Workarounds(complaint string) []Quirks {
 		{NoCacheControl, says("cache_control")},
 		{SmallOutput, says("max_tokens")},
 		{PlainSchemas, says("function_declarations", "functiondeclaration")},
+		{NoPatterns, says("schema conversion failed")},
 		{PlaceholderSignatures, says("thought_signature")},
 		{EmptyReasoning, says("reasoning_content") && says("passed back", "missing")},
 		{ShortIDs, says("length of 9")},

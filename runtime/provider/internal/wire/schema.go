@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -12,6 +13,9 @@ type schema map[string]json.RawMessage
 // portableSchema gives a schema the top level that OpenAI and Anthropic insist
 // on. Nothing is let through by that: the gate checks calls against the original.
 func portableSchema(original json.RawMessage, quirks Quirks) json.RawMessage {
+	if quirks.Has(NoPatterns) {
+		original = withoutPatterns(original)
+	}
 	var s schema
 	if json.Unmarshal(original, &s) != nil || s == nil {
 		s = schema{}
@@ -29,6 +33,32 @@ func portableSchema(original json.RawMessage, quirks Quirks) json.RawMessage {
 	}
 	if quirks.Has(PlainSchemas) {
 		return plainSchema(raw(s))
+	}
+	return raw(s)
+}
+
+// withoutPatterns drops the keyword at any depth. A property named "pattern"
+// stays, since its value is not a string.
+func withoutPatterns(value json.RawMessage) json.RawMessage {
+	if !bytes.Contains(value, []byte(`"pattern"`)) {
+		return value
+	}
+	var list []json.RawMessage
+	if json.Unmarshal(value, &list) == nil {
+		for i, item := range list {
+			list[i] = withoutPatterns(item)
+		}
+		return raw(list)
+	}
+	var s schema
+	if json.Unmarshal(value, &s) != nil {
+		return value
+	}
+	if bytes.HasPrefix(s["pattern"], []byte(`"`)) {
+		delete(s, "pattern")
+	}
+	for key, member := range s {
+		s[key] = withoutPatterns(member)
 	}
 	return raw(s)
 }
