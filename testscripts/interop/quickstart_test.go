@@ -1,0 +1,127 @@
+//go:build interop
+
+package interop
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"openprogram.internal/testscripts/internal/build"
+	"openprogram.internal/testscripts/internal/host"
+)
+
+// A newcomer starts with an empty home, and has only what quickstart gives.
+type newcomer struct {
+	*host.Home
+	t *testing.T
+	// setup is the export lines that quickstart last printed.
+	setup string
+}
+
+func arrive(t *testing.T) *newcomer {
+	dir := filepath.Join(t.TempDir(), "a new user")
+	must(t, os.Mkdir(dir, 0o700))
+	return &newcomer{Home: host.At(t, filepath.Join(dir, "bin"), dir), t: t}
+}
+
+func (n *newcomer) quickstart(flags ...string) (stdout string) {
+	n.t.Helper()
+	cmd := exec.Command(filepath.Join(build.Checkout(n.t), "scripts", "quickstart"), flags...)
+	cmd.Dir, cmd.Env = n.Dir, build.GoEnv(n.t, n.Dir)
+	stdout, _ = host.Run(n.t, cmd)
+	n.Token, n.setup = strings.TrimSpace(n.stateFile("mcp_server_token")), ""
+	for line := range strings.Lines(stdout) {
+		if strings.HasPrefix(line, "  export ") {
+			n.setup += line
+		}
+	}
+	n.t.Logf("quickstart %s\n%s", strings.Join(flags, " "), strings.ReplaceAll(stdout, n.Token, "(the token)"))
+	return stdout
+}
+
+// run runs mcp-serve in a new shell that has been given the export lines.
+func (n *newcomer) run(args ...string) (stdout, stderr string) {
+	n.t.Helper()
+	cmd := exec.Command("sh", slices.Concat([]string{"-c", n.setup + `mcp-serve "$@"`, "sh"}, args)...)
+	cmd.Dir, cmd.Env = n.Dir, []string{"HOME=" + n.Dir, "PATH=" + os.Getenv("PATH")}
+	return host.Run(n.t, cmd)
+}
+
+func (n *newcomer) ask(args ...string) (session string) {
+	n.t.Helper()
+	answer, log := n.run(append([]string{"ask"}, args...)...)
+	n.t.Logf("ask %q\n%s%s", args, answer, log)
+	_, session, named := strings.Cut(log, "\nsession: ")
+	if answer != greeting+"\n" || !named {
+		n.t.Fatalf("want %q on stdout and the session on stderr", greeting)
+	}
+	return strings.TrimSpace(session)
+}
+
+func (n *newcomer) stateFile(name string) string {
+	n.t.Helper()
+	return readFile(n.t, filepath.Join(n.StateDir(), name))
+}
+
+// repeatQuickstart checks that another run keeps the token, the principal and
+// a config that its owner has edited.
+func (n *newcomer) repeatQuickstart(flags ...string) {
+	n.t.Helper()
+	n.WriteConfig("// My own comment.\n" + n.stateFile("config.json"))
+	before := make(map[string]string)
+	for _, name := range []string{"mcp_server_token", "owner.json", "config.json"} {
+		before[name] = n.stateFile(name)
+	}
+	wantInOrder(n.t, n.quickstart(flags...), "Kept the token")
+	for name, content := range before {
+		if n.stateFile(name) != content {
+			n.t.Errorf("a second quickstart changed %s", name)
+		}
+	}
+}
+
+func TestQuickstartWithLlama(t *testing.T) {
+	t.Parallel()
+	for provider, path := range map[string]string{"llamacpp": "/v1/chat/completions", "anthropic": "/v1/messages"} {
+		t.Run(provider, func(t *testing.T) {
+			t.Parallel()
+			model, user := startLlama(t, "plain", "--ctx-size", "16384"), arrive(t)
+			flags := []string{"--model", provider + "/tiny", "--base-url", model.url}
+
+			stdout := user.quickstart(flags...)
+			wantInOrder(t, stdout, "Saved a new token", greeting, `"mcpServers"`, user.Token)
+
+			session := user.ask("My name is Ada.")
+			if same := user.ask("--session", session, "What is my name?"); same != session {
+				t.Errorf("the second answer is in %s, want %s", same, session)
+			}
+			wantInOrder(t, model.latest().request, "My name is Ada.", greeting, "What is my name?")
+			if got := model.latest().path; got != path {
+				t.Errorf("the request went to %s, want %s", got, path)
+			}
+
+			user.repeatQuickstart(flags...)
+			user.ask("--session", session, "Still there?")
+			wantInOrder(t, model.latest().request, "My name is Ada.", greeting, "What is my name?", greeting, "Still there?")
+		})
+	}
+}
+
+func TestQuickstartWithoutAModel(t *testing.T) {
+	t.Parallel()
+	user := arrive(t)
+
+	stdout := user.quickstart()
+	wantInOrder(t, stdout, "Saved a new token", "Found: ", `"mcpServers"`, user.Token, "mcp-serve init --model")
+	user.run("call", "memory_add", `{"text": "Ada drinks dark roast."}`)
+
+	user.repeatQuickstart()
+	notes, _ := user.run("memory", "list", "--json")
+	if strings.Count(notes, "Ada drinks dark roast.") != 1 || strings.Count(notes, "quickstart wrote this note") != 1 {
+		t.Errorf("want the user's note and one from quickstart, got:\n%s", notes)
+	}
+}
