@@ -13,8 +13,11 @@ import (
 // MaxNote bounds a note's text and tags together, in bytes.
 const MaxNote = 64 << 10
 
-// ErrTooLarge refuses a note that is past [MaxNote].
-var ErrTooLarge = errors.New("a note with its tags may be at most 64 KiB; split it into several")
+// The reasons for which [Store.AddNote] refuses a note.
+var (
+	ErrTooLarge = errors.New("a note with its tags may be at most 64 KiB; split it into several")
+	ErrBlank    = errors.New("a note needs some text")
+)
 
 // A Note is one memory. Only its trust ever changes.
 type Note struct {
@@ -43,7 +46,7 @@ func (s *Store) AddNote(ctx context.Context, note Note) (Note, error) {
 		return Note{}, ErrTooLarge
 	}
 	if strings.TrimSpace(note.Text) == "" {
-		return Note{}, errors.New("a note needs some text")
+		return Note{}, ErrBlank
 	}
 	tags := packTags(note.Tags)
 	note.Tags = unpackTags(tags)

@@ -1,5 +1,4 @@
-// Package history holds the tools that find and read past sessions. Like
-// session_get, they show prompts and answers, and no tool steps.
+// Package history has the tools that search and read past sessions.
 package history
 
 import (
@@ -12,18 +11,19 @@ func Tools(store *sessions.Store) []*tool.Tool {
 	return []*tool.Tool{search(store), read(store)}
 }
 
-// An Entry is a prompt or an answer as a caller sees it.
+// An Entry is a prompt or an answer as callers see it.
 type Entry struct {
-	ID        string         `json:"id"`
+	ID string `json:"id"`
+	// Role is "user" or "assistant".
 	Role      string         `json:"role"`
 	Content   string         `json:"content"`
 	Timestamp tool.Timestamp `json:"timestamp"`
 }
 
-// Entries never returns nil, so that an empty list is written as [].
-func Entries(messages []sessions.Message) []Entry {
-	entries := make([]Entry, len(messages))
-	for i, m := range messages {
+// Entries presents a transcript. It is never nil, so its JSON is an array.
+func Entries(transcript []sessions.Message) []Entry {
+	entries := make([]Entry, len(transcript))
+	for i, m := range transcript {
 		entries[i] = entry(m)
 	}
 	return entries

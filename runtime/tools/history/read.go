@@ -9,15 +9,15 @@ import (
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/tool"
+	"openprogram.internal/runtime/tools/internal/fit"
 	"openprogram.internal/runtime/tools/internal/stored"
 	"openprogram.internal/sessions"
 )
 
 const (
-	defaultPage = 20
-	// pageRoom is what is left of a result for the messages.
-	pageRoom = tool.MaxText - len(`{"messages":[],"more":false}`)
-	cutMark  = "… [cut; session_get has the whole message]"
+	defaultMessages = 20
+
+	contentMarker = "… [cut: session_get has the whole message]"
 )
 
 type readArgs struct {
@@ -33,19 +33,26 @@ type page struct {
 
 func read(store *sessions.Store) *tool.Tool {
 	return &tool.Tool{
-		Name:        "session_read",
-		Description: "Read the end of a session, oldest message first. If more is true, pass the first message's id as before to get the page above.",
-		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"session_id":{"type":"string","minLength":1},` +
-			`"before":{"type":"string","description":"A message id."},` +
-			`"limit":{"type":"integer","minimum":1,"description":"Messages; 20 by default."}` +
-			`},"required":["session_id"],"additionalProperties":false}`),
+		Name: "session_read",
+		Description: "Read the last prompts and answers of a session, oldest first. " +
+			"While more is true, pass the first message's id as before to get the earlier ones.",
 		Capability: authority.Reply,
+		Schema: tool.NewSchema(`{
+			"type": "object",
+			"properties": {
+				"session_id": {"type": "string", "minLength": 1},
+				"before": {"type": "string", "description": "Return only messages older than the one with this id."},
+				"limit": {"type": "integer", "minimum": 1, "description": "Most messages to return: 20 by default, fewer past 40 KB."}
+			},
+			"required": ["session_id"],
+			"additionalProperties": false
+		}`),
 		Run: tool.Typed(func(ctx context.Context, _ *tool.Call, args readArgs) (tool.Result, error) {
-			p, err := fill(store.TranscriptBefore(ctx, args.SessionID, args.Before), cmp.Or(args.Limit, defaultPage))
+			p, err := fill(store.TranscriptBefore(ctx, args.SessionID, args.Before), cmp.Or(args.Limit, defaultMessages))
 			if errors.Is(err, sessions.ErrNotFound) {
-				return nil, tool.Fail(tool.NotFound, "there is no such session, or no such message in it", nil)
-			} else if err != nil {
+				return nil, tool.Fail(tool.NotFound, "no session has that id, or before is not one of its messages", nil)
+			}
+			if err != nil {
 				return nil, stored.Fail(err)
 			}
 			return tool.JSON(p)
@@ -53,31 +60,26 @@ func read(store *sessions.Store) *tool.Tool {
 	}
 }
 
-// fill takes messages, newest first, while they fit. A page always has one,
-// cut if need be, so that paging never stands still.
-func fill(newestFirst iter.Seq2[sessions.Message, error], limit int) (page, error) {
-	p, room := page{Messages: []Entry{}}, pageRoom
-	for m, err := range newestFirst {
+// fill takes messages, newest first, while they fit. Only one that is too long
+// for a page of its own is cut, so every page has at least one.
+func fill(messages iter.Seq2[sessions.Message, error], limit int) (page, error) {
+	p := page{Messages: []Entry{}}
+	room := tool.MaxText - fit.Size(p)
+	for m, err := range messages {
 		if err != nil {
 			return page{}, err
 		}
 		e := entry(m)
-		size := encodedSize(e)
-		if p.More = len(p.Messages) == limit || len(p.Messages) > 0 && size > room; p.More {
+		room -= fit.Size(Entry{ID: e.ID, Role: e.Role, Timestamp: e.Timestamp}) + len(",")
+		if len(p.Messages) == 0 {
+			e.Content = fit.Text(e.Content, room, contentMarker)
+		}
+		if room -= fit.Width(e.Content); room < 0 || len(p.Messages) == limit {
+			p.More = true
 			break
 		}
-		for keep := room; size > room; keep = keep * 7 / 8 {
-			e.Content = tool.Clip(m.Text, keep) + cutMark
-			size = encodedSize(e)
-		}
-		p.Messages, room = append(p.Messages, e), room-size
+		p.Messages = append(p.Messages, e)
 	}
 	slices.Reverse(p.Messages)
 	return p, nil
-}
-
-// encodedSize counts the comma that follows an entry.
-func encodedSize(e Entry) int {
-	result, _ := tool.JSON(e) // strings and a time always encode
-	return len(result[0].Text) + 1
 }

@@ -6,13 +6,17 @@ import (
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/tool"
+	"openprogram.internal/runtime/tools/internal/fit"
 	"openprogram.internal/runtime/tools/internal/stored"
 	"openprogram.internal/sessions"
 )
 
 const (
 	defaultHits = 8
-	maxHits     = 100
+	// maxHits is as many as are sure to fit, each with some of its snippet.
+	maxHits = 100
+
+	snippetMarker = "… [cut: session_read has more]"
 )
 
 type searchArgs struct {
@@ -30,34 +34,43 @@ type hit struct {
 func search(store *sessions.Store) *tool.Tool {
 	return &tool.Tool{
 		Name:        "session_search",
-		Description: "Search the prompts and answers of all past sessions, best match first. The query is plain words.",
-		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"query":{"type":"string","minLength":1},` +
-			`"limit":{"type":"integer","minimum":1,"description":"8 by default; at most 100 are returned."}` +
-			`},"required":["query"],"additionalProperties":false}`),
-		Capability: authority.Reply,
+		Description: "Find prompts and answers in past sessions, best first. Read a session with session_read.",
+		Capability:  authority.Reply,
+		Schema: tool.NewSchema(`{
+			"type": "object",
+			"properties": {
+				"query": {"type": "string", "minLength": 1, "description": "Words in any order, or a question. No operators."},
+				"limit": {"type": "integer", "minimum": 1, "description": "Most messages to return: 8 by default, never over 100."}
+			},
+			"required": ["query"],
+			"additionalProperties": false
+		}`),
 		Run: tool.Typed(func(ctx context.Context, _ *tool.Call, args searchArgs) (tool.Result, error) {
 			found, err := store.SearchSessions(ctx, args.Query, min(cmp.Or(args.Limit, defaultHits), maxHits))
 			if err != nil {
 				return nil, stored.Fail(err)
 			}
-			return fitHits(found)
+			hits := make([]hit, len(found))
+			for i, h := range found {
+				hits[i] = hit(h)
+			}
+			shorten(hits)
+			return tool.JSON(hits)
 		}),
 	}
 }
 
-// fitHits drops the worst hits until the result is within the limit, and says
-// so in the last snippet.
-func fitHits(found []sessions.Hit) (tool.Result, error) {
-	hits := make([]hit, len(found))
-	for i, h := range found {
-		hits[i] = hit(h)
+// shorten cuts the longest titles and snippets until all fit in one result.
+func shorten(hits []hit) {
+	room := tool.MaxText - len("[]")
+	var widths []int
+	for _, h := range hits {
+		widths = append(widths, fit.Width(h.Title), fit.Width(h.Snippet))
+		room -= fit.Size(hit{SessionID: h.SessionID, MessageID: h.MessageID}) + len(",")
 	}
-	for {
-		if result, err := tool.JSON(hits); err != nil || len(result[0].Text) <= tool.MaxText || len(hits) == 1 {
-			return result, err
-		}
-		hits = hits[:len(hits)-1]
-		hits[len(hits)-1].Snippet += " [more matches were left out; use a narrower query]"
+	share := fit.Share(widths, room)
+	for i, h := range hits {
+		hits[i].Title = fit.Text(h.Title, share, "…")
+		hits[i].Snippet = fit.Text(h.Snippet, share, snippetMarker)
 	}
 }

@@ -1,5 +1,4 @@
-// Package memory holds the tools over the notes that all hosts share. Callers
-// only append, and a note is untrusted until the owner promotes it.
+// Package memory has the tools for notes that last across sessions and hosts.
 package memory
 
 import (
@@ -15,7 +14,7 @@ func Tools(store *sessions.Store) []*tool.Tool {
 	return []*tool.Tool{add(store), search(store), get(store), promote(store), forget(store)}
 }
 
-// A note is how a tool shows one.
+// A note is a [sessions.Note] as callers see it.
 type note struct {
 	ID        string         `json:"id"`
 	Text      string         `json:"text"`
@@ -25,23 +24,35 @@ type note struct {
 	CreatedAt tool.Timestamp `json:"created_at"`
 }
 
-func show(n sessions.Note) note {
-	return note{n.ID, n.Text, append([]string{}, n.Tags...), n.SpeakerID, n.Trusted, tool.Timestamp(n.CreatedAt)}
+func present(n sessions.Note) note {
+	return note{
+		ID: n.ID, Text: n.Text, Tags: append([]string{}, n.Tags...),
+		SpeakerID: n.SpeakerID, Trusted: n.Trusted, CreatedAt: tool.Timestamp(n.CreatedAt),
+	}
 }
 
-// noteID is both the input and the result of several tools.
-type noteID struct {
+// A reference names a note, in arguments and in results.
+type reference struct {
 	ID string `json:"id"`
 }
 
-const idSchema = `{"type":"object","properties":{"id":{"type":"string","minLength":1}},"required":["id"],"additionalProperties":false}`
+const referenceSchema = `{
+	"type": "object",
+	"properties": {
+		"id": {"type": "string", "minLength": 1, "description": "The note's id."}
+	},
+	"required": ["id"],
+	"additionalProperties": false
+}`
 
 func fail(err error) error {
 	switch {
 	case errors.Is(err, sessions.ErrNotFound):
-		return tool.Fail(tool.NotFound, "there is no such note; memory_search finds their ids", nil)
+		return tool.Fail(tool.NotFound, "no note has that id; memory_search gives ids", nil)
 	case errors.Is(err, sessions.ErrTooLarge):
 		return tool.Fail(tool.TooLarge, "a note with its tags may be at most 64 KiB; split it into several", nil)
+	case errors.Is(err, sessions.ErrBlank):
+		return tool.Fail(tool.InvalidValue, "text must not be blank", nil)
 	}
 	return stored.Fail(err)
 }

@@ -3,18 +3,19 @@ package memory
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/tool"
+	"openprogram.internal/runtime/tools/internal/fit"
 	"openprogram.internal/sessions"
 )
 
 const (
 	defaultLimit = 8
-	// maxLimit notes always fit a result, once their texts are cut.
+	// maxLimit is as many notes as are sure to fit, each with some of its text.
 	maxLimit = 100
-	cutMark  = "… [cut; memory_get has the whole note]"
+
+	cutMarker = "… [cut: memory_get has the whole note]"
 )
 
 type searchArgs struct {
@@ -25,47 +26,69 @@ type searchArgs struct {
 func search(store *sessions.Store) *tool.Tool {
 	return &tool.Tool{
 		Name:        "memory_search",
-		Description: "Search the shared notes, best match first. The query is plain words. Only notes marked trusted have been vetted by the owner.",
-		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"query":{"type":"string","minLength":1},` +
-			`"limit":{"type":"integer","minimum":1,"description":"8 by default; at most 100 are returned."}` +
-			`},"required":["query"],"additionalProperties":false}`),
-		Capability: authority.MemoryRead,
+		Description: "Find saved notes, best first. A note with trusted=false is some caller's unchecked claim.",
+		Capability:  authority.MemoryRead,
+		Schema: tool.NewSchema(`{
+			"type": "object",
+			"properties": {
+				"query": {"type": "string", "minLength": 1, "description": "Words in any order, or a question. No operators."},
+				"limit": {"type": "integer", "minimum": 1, "description": "Most notes to return: 8 by default, never over 100."}
+			},
+			"required": ["query"],
+			"additionalProperties": false
+		}`),
 		Run: tool.Typed(func(ctx context.Context, _ *tool.Call, args searchArgs) (tool.Result, error) {
-			found, err := store.SearchNotes(ctx, args.Query, sessions.NoteFilter{Limit: min(cmp.Or(args.Limit, defaultLimit), maxLimit)})
+			filter := sessions.NoteFilter{Limit: min(cmp.Or(args.Limit, defaultLimit), maxLimit)}
+			found, err := store.SearchNotes(ctx, args.Query, filter)
 			if err != nil {
 				return nil, fail(err)
 			}
-			return fit(found)
+			notes := make([]note, len(found))
+			for i, n := range found {
+				notes[i] = present(n)
+			}
+			result, err := tool.JSON(notes)
+			if err != nil || len(result[0].Text) <= tool.MaxText {
+				return result, err
+			}
+			shorten(notes)
+			return tool.JSON(notes)
 		}),
 	}
 }
 
-// fit keeps every note, and cuts the longest until the result is within limit.
-func fit(found []sessions.Note) (tool.Result, error) {
-	notes := make([]note, len(found))
-	for size := tool.MaxText; ; size = size * 3 / 4 {
-		for i, n := range found {
-			notes[i] = cut(show(n), size)
-		}
-		if result, err := tool.JSON(notes); err != nil || len(result[0].Text) <= tool.MaxText || size == 0 {
-			return result, err
+// shorten cuts the longest notes until all of them fit in one result.
+func shorten(notes []note) {
+	room := tool.MaxText - len("[]")
+	widths := make([]int, len(notes))
+	for i, n := range notes {
+		widths[i] = fit.Width(n.Text) + tagsWidth(n.Tags...)
+		n.Text, n.Tags = "", []string{}
+		room -= fit.Size(n) + len(",")
+	}
+	share := fit.Share(widths, room)
+	for i := range notes {
+		if widths[i] > share {
+			notes[i].cut(share)
 		}
 	}
 }
 
-// cut gives a note's text size bytes, and its tags as many again.
-func cut(n note, size int) note {
-	left := size
-	firstLost := slices.IndexFunc(n.Tags, func(tag string) bool {
-		left -= len(tag) + len(`"",`)
-		return left < 0
-	})
-	if firstLost >= 0 {
-		n.Tags = n.Tags[:firstLost]
+// cut fits the text and the tags into room, of which the tags get at most half.
+func (n *note) cut(room int) {
+	text, left := n.Text, room/2
+	for i, tag := range n.Tags {
+		if left -= tagsWidth(tag); left < 0 {
+			n.Tags, text = n.Tags[:i], text+cutMarker
+			break
+		}
 	}
-	if firstLost >= 0 || len(n.Text) > size {
-		n.Text = tool.Clip(n.Text, size) + cutMark
+	n.Text = fit.Text(text, room-tagsWidth(n.Tags...), cutMarker)
+}
+
+func tagsWidth(tags ...string) (width int) {
+	for _, tag := range tags {
+		width += fit.Width(tag) + len(`"",`)
 	}
-	return n
+	return width
 }

@@ -8,14 +8,14 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// Fail tells the caller what kind of fault the store has met. Any other error
-// is returned as it is.
+// Fail makes a storage fault a [tool.Unavailable] failure that names the cause
+// and the mend. It returns any other error as it is.
 func Fail(err error) error {
 	fault, ok := errors.AsType[*sessions.Fault](err)
 	if !ok {
 		return err
 	}
-	// tool.Fail takes only constants.
+	// Spelt out, because tool.Fail takes only constants.
 	switch fault.Public() {
 	case sessions.DiskFull:
 		return tool.Fail(tool.Unavailable, sessions.DiskFull, err)
@@ -29,7 +29,6 @@ func Fail(err error) error {
 		return tool.Fail(tool.Unavailable, sessions.NewerSchema, err)
 	case sessions.Locked:
 		return tool.Fail(tool.Unavailable, sessions.Locked, err)
-	default:
-		return tool.Fail(tool.Unavailable, sessions.OtherFault, err)
 	}
+	return tool.Fail(tool.Unavailable, sessions.OtherFault, err)
 }

@@ -1,0 +1,67 @@
+// Package fit cuts values so that their JSON stays within a size.
+package fit
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"openprogram.internal/runtime/tool"
+)
+
+// Size is the length of v as [tool.JSON] writes it. v must be encodable.
+func Size(v any) int {
+	result, err := tool.JSON(v)
+	if err != nil {
+		panic(err)
+	}
+	return len(result[0].Text)
+}
+
+// Text returns text if it takes at most room bytes inside a JSON string, and
+// otherwise as much of it as fits before the marker. The marker is kept even
+// where it does not fit.
+func Text(text string, room int, marker string) string {
+	if prefix(text, room) == len(text) {
+		return text
+	}
+	return text[:prefix(text, room-Width(marker))] + marker
+}
+
+// Width is the most bytes that text takes inside a JSON string.
+func Width(text string) (n int) {
+	for _, r := range text {
+		n += width(r)
+	}
+	return n
+}
+
+// Share divides room among texts of the given widths. It returns the most
+// that any one may take, such that the short ones stay whole.
+func Share(widths []int, room int) int {
+	for i, w := range slices.Sorted(slices.Values(widths)) {
+		if even := room / (len(widths) - i); w > even {
+			return even
+		}
+		room -= w
+	}
+	return tool.MaxText
+}
+
+func prefix(text string, room int) int {
+	for i, r := range text {
+		if room -= width(r); room < 0 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func width(r rune) int {
+	switch {
+	case r == '"', r == '\\', r == '\n', r == '\r', r == '\t':
+		return len(`\n`)
+	case r < ' ', r == '\u2028', r == '\u2029', r == utf8.RuneError:
+		return len(`\u0000`)
+	}
+	return utf8.RuneLen(r)
+}
