@@ -2,7 +2,6 @@ package sessions_test
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -99,9 +98,9 @@ func addNote(tb testing.TB, store *sessions.Store, text string, tags ...string) 
 }
 
 // tamper changes the database as another program would.
-func tamper(tb testing.TB, dir, script string, args ...any) {
+func tamper(tb testing.TB, dir, script string) {
 	tb.Helper()
 	conn := must(sqlite.OpenConn(filepath.Join(dir, "state.db"), sqlite.OpenReadWrite, sqlite.OpenCreate))
-	check(tb, sqlitex.ExecuteScript(conn, fmt.Sprintf(script, args...), nil))
+	check(tb, sqlitex.ExecuteScript(conn, script, nil))
 	check(tb, conn.Close())
 }

@@ -48,19 +48,12 @@ func (s *Store) AddNote(ctx context.Context, note Note) (Note, error) {
 	if strings.TrimSpace(note.Text) == "" {
 		return Note{}, ErrBlank
 	}
-	tags := packTags(note.Tags)
-	note.Tags = unpackTags(tags)
+	note.Tags = unpackTags(packTags(note.Tags))
 	doc := note.document()
 
 	err := s.db.Write(ctx, func(tx *db.Tx) error {
 		note.CreatedAt = now()
-		key := tx.Insert("INSERT INTO notes (trusted, created_at, speaker_id, tags, text) VALUES (?, ?, ?, ?, ?)",
-			note.Trusted, note.CreatedAt, note.SpeakerID, tags, note.Text)
-		note.ID = noteIDs.id(key)
-		noteIndex.Add(tx, key, doc)
-		if note.Trusted {
-			trustedNoteIndex.Add(tx, key, doc)
-		}
+		note.ID = noteIDs.id(insertNote(tx, note, doc))
 		return nil
 	})
 	if err != nil {
@@ -125,6 +118,16 @@ const (
 	selectNotes = "SELECT key, trusted, created_at, speaker_id, tags, text FROM notes "
 	selectNote  = selectNotes + "WHERE key = ?"
 )
+
+func insertNote(tx *db.Tx, n Note, doc search.Document) int64 {
+	key := tx.Insert("INSERT INTO notes (trusted, created_at, speaker_id, tags, text) VALUES (?, ?, ?, ?, ?)",
+		n.Trusted, n.CreatedAt, n.SpeakerID, packTags(n.Tags), n.Text)
+	noteIndex.Add(tx, key, doc)
+	if n.Trusted {
+		trustedNoteIndex.Add(tx, key, doc)
+	}
+	return key
+}
 
 func scanNote(row *db.Row) Note {
 	return Note{

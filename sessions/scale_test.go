@@ -1,0 +1,148 @@
+package sessions
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"openprogram.internal/sessions/internal/db"
+)
+
+// seeded fills a store in one commit, which the exported methods cannot do.
+func seeded(tb testing.TB, n int, add func(tx *db.Tx, i int)) *Store {
+	s := New(tb.TempDir())
+	tb.Cleanup(func() { s.Close() })
+	err := s.db.Write(tb.Context(), func(tx *db.Tx) error {
+		for i := range n {
+			add(tx, i)
+		}
+		return nil
+	})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return s
+}
+
+// In manyNotes, the oldest is trusted, and alone in having "zebra", and in
+// having both "even" and "odd".
+func manyNotes(tb testing.TB, n int) *Store {
+	return seeded(tb, n, func(tx *db.Tx, i int) {
+		text := fmt.Sprintf("the project team ships release r%d of service s%d on an %s day", i, i%500, [...]string{"even", "odd"}[i%2])
+		if i == 0 {
+			text += " or an odd one, says a zebra " + strings.Repeat("at length ", 200)
+		}
+		note := Note{Text: text, Trusted: i == 0}
+		insertNote(tx, note, note.document())
+	})
+}
+
+func TestOldNoteIsFoundAmongCommonWords(t *testing.T) {
+	s := manyNotes(t, 4000)
+	for query, want := range map[string]string{
+		"project zebra": "note_1", "which team ships the release with a zebra": "note_1", "odd even": "note_1",
+		"project r7": "note_8", "project team": "note_4000",
+	} {
+		notes, err := s.SearchNotes(t.Context(), query, NoteFilter{Limit: 8})
+		if err != nil || len(notes) != 8 {
+			t.Fatalf("%q: got %d notes, %v", query, len(notes), err)
+		}
+		if notes[0].ID != want {
+			t.Errorf("%q: got %s first, want %s", query, notes[0].ID, want)
+		}
+	}
+}
+
+func BenchmarkSearchNotes(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		s := manyNotes(b, n)
+		for _, c := range []struct {
+			name, query string
+			trusted     bool
+		}{
+			{"rare", "zebra", false},
+			{"common", "project team release", false},
+			{"mixed", "project zebra", false},
+			{"disjoint", "even odd", false},
+			{"recall", numbered(100_000) + " project", true},
+		} {
+			b.Run(fmt.Sprint(c.name, "/", n), func(b *testing.B) {
+				for b.Loop() {
+					if notes, err := s.SearchNotes(b.Context(), c.query, NoteFilter{TrustedOnly: c.trusted, Limit: 8}); len(notes) == 0 {
+						b.Fatal("found nothing: ", err)
+					}
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkSessions(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		s := seeded(b, n, func(tx *db.Tx, _ int) { _, _ = insertSession(tx, Session{ID: NewSessionID(), Title: "a title"}) })
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				if list, err := s.Sessions(b.Context(), 100); len(list) != 100 {
+					b.Fatal(len(list), err)
+				}
+			}
+		})
+	}
+}
+
+// A turn stores a prompt, reads 1,000 messages and stores an answer.
+func BenchmarkTurn(b *testing.B) {
+	for _, n := range []int{1000, 10_000} {
+		var session sessionRow
+		s := seeded(b, n, func(tx *db.Tx, i int) {
+			if i == 0 {
+				session, _ = insertSession(tx, Session{ID: "s"})
+			}
+			session.head = insertMessage(tx, session, &Message{Kind: Answer, Depth: i + 1, Text: numbered(40)})
+			tx.Exec("UPDATE sessions SET head = ?", session.head)
+		})
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				turn, err := s.ContinueTurn(b.Context(), "s", Message{Text: "and then?"})
+				if err != nil {
+					b.Fatal(err)
+				}
+				read := 0
+				for range s.Branch(b.Context(), "s") {
+					if read++; read == 1000 {
+						break
+					}
+				}
+				if _, err := turn.Append(b.Context(), Message{Kind: Answer, Text: "so on"}); err != nil || read < 1000 {
+					b.Fatal(read, err)
+				}
+				turn.Close()
+			}
+		})
+	}
+}
+
+// No word repeats, which is the worst case for the index.
+func BenchmarkHugePrompt(b *testing.B) {
+	for _, mib := range []int{1, 16} {
+		prompt := Message{Text: numbered(mib << 18)[:mib<<20]}
+		b.Run(fmt.Sprint(mib, "MiB"), func(b *testing.B) {
+			s := seeded(b, 0, nil)
+			for b.Loop() {
+				turn, err := s.StartTurn(b.Context(), Session{ID: NewSessionID()}, prompt)
+				if err != nil {
+					b.Fatal(err)
+				}
+				turn.Close()
+			}
+		})
+	}
+}
+
+func numbered(words int) string {
+	var text []byte
+	for i := range words {
+		text = fmt.Appendf(text, "w%d ", i)
+	}
+	return string(text)
+}
