@@ -45,7 +45,8 @@ func (r Reply) write(w http.ResponseWriter, req *Request, d dialect) {
 	switch {
 	case r.Raw != nil:
 		w.WriteHeader(cmp.Or(r.Status, http.StatusOK))
-		for send(w, string(r.Raw)) && r.Endless {
+		if send(w, string(r.Raw)) && r.Endless {
+			flood(w, string(r.Raw))
 		}
 		return
 	case r.Status != 0:
@@ -60,8 +61,7 @@ func (r Reply) write(w http.ResponseWriter, req *Request, d dialect) {
 	send(w, head...)
 	switch {
 	case r.Endless:
-		for send(w, head[len(head)-1]) {
-		}
+		flood(w, head[len(head)-1])
 	case !r.Drop:
 		select {
 		case <-r.Hold:
@@ -77,6 +77,13 @@ func (r Reply) outputTokens() int { return 1 + len(r.Text)/4 + 10*len(r.Calls) }
 func send(w http.ResponseWriter, events ...string) (connected bool) {
 	_, err := io.WriteString(w, strings.Join(events, ""))
 	return err == nil && http.NewResponseController(w).Flush() == nil
+}
+
+// flood repeats text until the client hangs up.
+func flood(w http.ResponseWriter, text string) {
+	for connected := true; connected; {
+		connected = send(w, text)
+	}
 }
 
 func writeError(w http.ResponseWriter, status int, body string) {

@@ -110,7 +110,7 @@ func (c *Conn) Send(line []byte) error {
 // Recv waits for the server's next line, and returns it without the newline.
 func (c *Conn) Recv() ([]byte, error) { return c.recv(time.Now().Add(feed.Patience)) }
 
-// Handshake initializes the connection under [Baseline], without the SDK.
+// Handshake opens the connection under [Baseline], without the SDK.
 func (c *Conn) Handshake() error {
 	err := c.Send([]byte(`{"jsonrpc":"2.0","id":"init","method":"initialize","params":{"protocolVersion":"` + Baseline +
 		`","capabilities":{},"clientInfo":{"name":"raw","version":"1"}}}`))

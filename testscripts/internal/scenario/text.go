@@ -42,10 +42,8 @@ func (w *world) expect(args []string) error {
 		"<id>", `[^"]+`,
 		"<time>", `\d{10}\.\d+`,
 	)
-	var want string
-	for _, line := range args {
-		want += w.expand(line) + "\n"
-	}
+	w.usage(len(args) > 0, "expect LINE...")
+	want := w.expand(strings.Join(args, "\n")) + "\n"
 	pattern := regexp.MustCompile(`\A` + wildcards.Replace(regexp.QuoteMeta(want)) + `\z`)
 	if !pattern.MatchString(w.ReadFile("stdout")) {
 		return fmt.Errorf("stdout is not:\n%.2000s", want)
