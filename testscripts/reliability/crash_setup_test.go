@@ -19,10 +19,11 @@ import (
 // A server is killed on its way to the first write, which makes the database.
 func TestCrashesInMigration(t *testing.T) {
 	t.Parallel()
-	kills, rng, stages := size(24, 500), random(t, 0), tally{}
+	kills, rng, stages := size(40, 500), random(t, 0), tally{}
 	var toStart, toWrite time.Duration // as last seen
 	for n := range kills + 1 {
 		s := newSite(t, obey)
+		must(t, os.Remove(s.state("owner.json")))
 		began := time.Now()
 		if n%4 == 1 { // before the handshake, where it makes owner.json
 			server, err := s.Start(host.Options{})

@@ -58,9 +58,7 @@ func TestFaultFullDisk(t *testing.T) {
 func TestFaultQuota(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, obey)
-	limited := s.Connect(host.Options{Prepare: func(cmd *exec.Cmd) {
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 2048 && exec "$@"`, "sh"}, cmd.Args...)
-	}})
+	limited := s.Connect(host.Options{Prepare: func(cmd *exec.Cmd) { runAfter(cmd, "ulimit -f 2048") }})
 	session := s.populate(limited, "before")
 
 	s.fillDisk(limited, session)

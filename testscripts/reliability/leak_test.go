@@ -40,7 +40,7 @@ func (s *site) stopAndExpectNoLeaks(used *host.Conn) string {
 	if len(got) == 0 || !maps.Equal(got, want) {
 		s.t.Errorf("the goroutines are %v; want %v", got, want)
 	}
-	return fmt.Sprintf("left with %d goroutines, as in a fresh server, and %d descriptors", got.total(), gotFiles.total())
+	return fmt.Sprintf("left with %d goroutines and %d descriptors", got.total(), gotFiles.total())
 }
 
 // descriptors counts open files by kind, once the model's connections are gone.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"openprogram.internal/testscripts/internal/build"
 	"openprogram.internal/testscripts/internal/fakemodel"
 	"openprogram.internal/testscripts/internal/feed"
 	"openprogram.internal/testscripts/internal/host"
@@ -153,7 +154,11 @@ func TestLimitOnResultsAndImages(t *testing.T) {
 
 func TestLimitOnModelResponses(t *testing.T) {
 	t.Parallel()
-	for _, api := range []fakemodel.API{fakemodel.Chat, fakemodel.Responses, fakemodel.Anthropic} {
+	apis := []fakemodel.API{fakemodel.Responses, fakemodel.Chat, fakemodel.Anthropic}
+	if build.Race() {
+		apis = apis[:1] // each takes ten times as long, and memory is not measured
+	}
+	for _, api := range apis {
 		t.Run(string(api), func(t *testing.T) {
 			s := newSite(t, obey)
 			s.useAPI(api)

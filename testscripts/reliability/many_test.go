@@ -3,7 +3,9 @@ package reliability
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -24,14 +26,10 @@ func TestManyServersStartTogether(t *testing.T) {
 	for range times {
 		s := newSite(t, obey)
 		config := filepath.Join(s.Dir, "config.json")
-		must(t, os.Rename(s.state("config.json"), config)) // leaving only the token
+		must(t, errors.Join(os.Rename(s.state("config.json"), config), os.Remove(s.state("owner.json")))) // leaving only the token
 
 		// They race for owner.json, and then, all at once, for the database.
-		clients := make([]*host.Client, servers)
-		together(t, servers, func(i int) (err error) {
-			clients[i], err = s.Dial(host.Options{Args: []string{"--config", config}})
-			return err
-		})
+		clients := s.startTogether(servers, "--config", config)
 		together(t, servers, func(i int) error {
 			_, err := s.ask(clients[i], "", fmt.Sprint("note from server ", i))
 			return errors.Join(err, stop(clients[i].Conn))
@@ -46,6 +44,33 @@ func TestManyServersStartTogether(t *testing.T) {
 		}
 	}
 	t.Logf("%d servers started and wrote together, %d times", servers, times)
+}
+
+// startTogether holds each server at a barrier until all are there. Started one
+// by one, the first would be ready before the second had begun.
+func (s *site) startTogether(servers int, args ...string) []*host.Client {
+	s.t.Helper()
+	barrier, lift, err := os.Pipe()
+	must(s.t, err)
+	defer barrier.Close()
+	arrivals, arrive, err := os.Pipe()
+	must(s.t, errors.Join(err, arrivals.SetReadDeadline(time.Now().Add(feed.Patience))))
+	defer arrivals.Close()
+	defer arrive.Close()
+	go func() {
+		_, _ = io.ReadFull(arrivals, make([]byte, servers)) // one that never comes fails its handshake
+		lift.Close()
+	}()
+	wait := func(cmd *exec.Cmd) {
+		runAfter(cmd, "echo >&4; read -r _ <&3; exec 3<&- 4>&-")
+		cmd.ExtraFiles = []*os.File{barrier, arrive}
+	}
+	clients := make([]*host.Client, servers)
+	together(s.t, servers, func(i int) (err error) {
+		clients[i], err = s.Dial(host.Options{Args: args, Prepare: wait})
+		return err
+	})
+	return clients
 }
 
 func TestManyWriters(t *testing.T) {

@@ -113,6 +113,11 @@ func (s *site) expectNoLitter() {
 	}
 }
 
+// runAfter makes cmd a shell that runs script, and then becomes the program.
+func runAfter(cmd *exec.Cmd, script string) {
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", script + ` && exec "$@"`, "sh"}, cmd.Args...)
+}
+
 // stop closes a server's stdin, and expects a clean exit.
 func stop(server *host.Conn) error {
 	code, err := server.Close()
