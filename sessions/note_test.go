@@ -86,13 +86,13 @@ func TestErasedTextLeavesTheFiles(t *testing.T) {
 				must(store.StartTurn(ctx, sessions.Session{ID: fmt.Sprint(i)}, sessions.Message{Text: "kept"})).Close()
 				addNote(t, store, "kept")
 			}
-			if holders(t, dir, tail) == nil {
+			if holders(dir, tail) == nil {
 				t.Fatal("the text is not in the files to begin with")
 			}
 
 			check(t, store.ForgetNote(ctx, note.ID))
 			check(t, store.DeleteSession(ctx, session))
-			if files := holders(t, dir, tail); files != nil {
+			if files := holders(dir, tail); files != nil {
 				t.Errorf("the text is still in %v", files)
 			}
 			if must(store.SearchNotes(ctx, secret, sessions.NoteFilter{})) != nil || must(store.SearchSessions(ctx, secret, 0)) != nil {
@@ -114,7 +114,7 @@ func distinctWords(n int) string {
 	return string(text)
 }
 
-func holders(t *testing.T, dir, text string) (names []string) {
+func holders(dir, text string) (names []string) {
 	for _, entry := range must(os.ReadDir(dir)) {
 		if bytes.Contains(must(os.ReadFile(filepath.Join(dir, entry.Name()))), []byte(text)) {
 			names = append(names, entry.Name())

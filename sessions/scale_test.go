@@ -108,8 +108,8 @@ func BenchmarkTurn(b *testing.B) {
 					b.Fatal(err)
 				}
 				read := 0
-				for range s.Branch(b.Context(), "s") {
-					if read++; read == 1000 {
+				for _, err := range s.Branch(b.Context(), "s") {
+					if read++; err != nil || read == 1000 {
 						break
 					}
 				}
@@ -122,20 +122,26 @@ func BenchmarkTurn(b *testing.B) {
 	}
 }
 
-// No word repeats, which is the worst case for the index.
+// A prompt in which no word repeats is the worst case for the index.
 func BenchmarkHugePrompt(b *testing.B) {
-	for _, mib := range []int{1, 16} {
-		prompt := Message{Text: numbered(mib << 18)[:mib<<20]}
-		b.Run(fmt.Sprint(mib, "MiB"), func(b *testing.B) {
-			s := seeded(b, 0, nil)
-			for b.Loop() {
-				turn, err := s.StartTurn(b.Context(), Session{ID: NewSessionID()}, prompt)
-				if err != nil {
-					b.Fatal(err)
+	for _, c := range []struct {
+		name, text string
+	}{
+		{"repeating", strings.Repeat(numbered(20_000), 140)},
+		{"distinct", numbered(2_100_000)},
+	} {
+		for _, mib := range []int{1, 16} {
+			b.Run(fmt.Sprintf("%s/%dMiB", c.name, mib), func(b *testing.B) {
+				s := seeded(b, 0, nil)
+				for b.Loop() {
+					turn, err := s.StartTurn(b.Context(), Session{ID: NewSessionID()}, Message{Text: c.text[:mib<<20]})
+					if err != nil {
+						b.Fatal(err)
+					}
+					turn.Close()
 				}
-				turn.Close()
-			}
-		})
+			})
+		}
 	}
 }
 

@@ -72,7 +72,8 @@ func TestUnknownIDs(t *testing.T) {
 	_, foreign := converse(t, store, "", "c", "d")
 	addNote(t, store, "the first note")
 	var walked error
-	for _, walked = range store.Branch(ctx, "nope") {
+	for _, err := range store.Branch(ctx, "nope") {
+		walked = err
 	}
 	for name, err := range map[string]error{
 		"Session":                    second(store.Session(ctx, "nope")),
