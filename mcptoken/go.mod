@@ -2,7 +2,4 @@ module openprogram.internal/mcptoken
 
 go 1.26.0
 
-require (
-	github.com/peterbourgon/ff/v3 v3.4.0 // indirect
-	golang.org/x/sys v0.51.0 // indirect
-)
+require github.com/peterbourgon/ff/v3 v3.4.0
