@@ -31,13 +31,21 @@ func Text(text string) Result { return Result{{Text: text}} }
 
 // JSON returns a result of one text block that holds v as compact JSON.
 func JSON(v any) (Result, error) {
+	encoded, err := Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	return Text(string(encoded)), nil
+}
+
+// Marshal is [json.Marshal] without the escapes for HTML, which would make
+// code hard for a model to read.
+func Marshal(v any) (json.RawMessage, error) {
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return nil, err
-	}
-	return Text(string(bytes.TrimSuffix(buf.Bytes(), []byte("\n")))), nil
+	err := enc.Encode(v)
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
 }
 
 // A Timestamp is written in JSON as Unix seconds, always with a fraction.

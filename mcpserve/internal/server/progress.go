@@ -21,12 +21,11 @@ type progress struct {
 }
 
 func newProgress(req *request) *progress {
-	switch token := req.progressToken; token.(type) {
-	case string, float64:
-		return &progress{send: func(message string) { req.Progress(token, message) }}
-	default:
+	token := req.meta.ProgressToken
+	if token == nil || string(token) == "null" {
 		return &progress{}
 	}
+	return &progress{send: func(message string) { req.Progress(token, message) }}
 }
 
 func (p *progress) report(message string) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/mcpserve/internal/stdio"
@@ -14,25 +13,36 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// From this revision on, a cancelled request must not be answered.
-const silentCancelRevision = "2026-07-28"
+// A toolResult is the result of tools/call, as it goes on the wire.
+type toolResult struct {
+	Content []content `json:"content"`
+	IsError bool      `json:"isError,omitempty"`
+	*sessionlessResult
+}
 
-func (s *Server) success(result tool.Result) *mcp.CallToolResult {
-	content := make([]mcp.Content, len(result))
+type content struct {
+	Type      string  `json:"type"`
+	Text      *string `json:"text,omitempty"`
+	MediaType string  `json:"mimeType,omitempty"`
+	Data      []byte  `json:"data,omitempty"`
+}
+
+func (s *Server) success(result tool.Result) *toolResult {
+	blocks := make([]content, len(result))
 	for i, block := range result {
 		if block.MediaType != "" {
-			content[i] = &mcp.ImageContent{MIMEType: block.MediaType, Data: block.Image}
+			blocks[i] = content{Type: "image", MediaType: block.MediaType, Data: block.Image}
 		} else {
 			// Stored text may be older than one of today's keys.
-			content[i] = &mcp.TextContent{Text: s.Secrets.Hide(block.Text)}
+			blocks[i] = content{Type: "text", Text: new(s.Secrets.Hide(block.Text))}
 		}
 	}
-	return &mcp.CallToolResult{Content: content}
+	return &toolResult{Content: blocks}
 }
 
 // failure is the whole table of what a caller is told of an error. Nothing
 // that it does not list reaches the caller.
-func (s *Server) failure(err error) (*mcp.CallToolResult, error) {
+func (s *Server) failure(err error) (*toolResult, error) {
 	if failure, ok := errors.AsType[*tool.Failure](err); ok {
 		return s.errorResult(tool.Text(failure.Public()), nil)
 	}
@@ -56,7 +66,7 @@ func (s *Server) failure(err error) (*mcp.CallToolResult, error) {
 	return nil, s.internalError(err)
 }
 
-func (s *Server) errorResult(result tool.Result, err error) (*mcp.CallToolResult, error) {
+func (s *Server) errorResult(result tool.Result, err error) (*toolResult, error) {
 	if err != nil {
 		return nil, s.internalError(err)
 	}
@@ -85,8 +95,8 @@ func cancelReason(err error) (reason string, cancelled bool) {
 	return "", false
 }
 
-func (s *Server) cancelledReply(cause error, revision string) error {
-	if errors.Is(cause, stdio.ErrCancelled) && (s.QuietCancel || revision >= silentCancelRevision) {
+func (s *Server) cancelledReply(cause error, meta requestMeta) error {
+	if errors.Is(cause, stdio.ErrCancelled) && (s.QuietCancel || meta.sessionless()) {
 		return stdio.ErrNoReply
 	}
 	return &stdio.Error{Code: 0, Message: "Request cancelled"}

@@ -27,10 +27,10 @@ func (t fixedTool) describe() *mcp.Tool {
 
 // Offers reports whether name is one of the six.
 func Offers(name string) bool {
-	return slices.ContainsFunc(new(Server).tools(), func(t fixedTool) bool { return t.name == name })
+	return slices.ContainsFunc(new(Server).fixedTools(), func(t fixedTool) bool { return t.name == name })
 }
 
-func (s *Server) tools() []fixedTool {
+func (s *Server) fixedTools() []fixedTool {
 	const text = `{"type":"string","minLength":1,"pattern":"\\S"}`
 	var (
 		noInput   = tool.NewSchema(`{"type":"object","properties":{},"additionalProperties":false}`)

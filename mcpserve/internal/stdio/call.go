@@ -6,20 +6,21 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
 // A Call is a request that has been read and not yet answered.
 type Call struct {
+	Params json.RawMessage
+
 	conn   *Conn
 	method string
-	id     json.RawMessage
-	extra  *mcp.RequestExtra // how a handler finds its Call
+	id     jsonrpc.ID
+	rawID  json.RawMessage
 
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	admitted chan struct{}
-	admit    func()
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	admit  sync.Once
 
 	mu       sync.Mutex
 	answered bool
@@ -33,30 +34,35 @@ func (c *Call) Context() context.Context { return c.ctx }
 // ID is the request's id as text.
 func (c *Call) ID() string {
 	var text string
-	if json.Unmarshal(c.id, &text) != nil {
-		return string(c.id)
+	if c.rawID[0] != '"' || json.Unmarshal(c.rawID, &text) != nil {
+		return string(c.rawID)
 	}
 	return text
 }
 
 // Admit lets the next frame be read. Until a handler calls it or returns, it
 // sees the world as the requests before its own left it; so it must not block.
-func (c *Call) Admit() { c.admit() }
+func (c *Call) Admit() { c.admit.Do(c.conn.passOn) }
 
 // Progress sends a notification, numbered in order, unless the call is over.
 // It never blocks: when the client is behind, all but the first are dropped.
-func (c *Call) Progress(token any, message string) {
+func (c *Call) Progress(token json.RawMessage, message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.answered || c.ctx.Err() != nil || c.progress > 0 && c.conn.out.behind(maxProgressBacklog) != nil {
 		return
 	}
 	c.progress++
+	type params struct {
+		Token    json.RawMessage `json:"progressToken"`
+		Progress int             `json:"progress"`
+		Message  string          `json:"message"`
+	}
 	data, err := json.Marshal(struct {
-		Version string                         `json:"jsonrpc"`
-		Method  string                         `json:"method"`
-		Params  mcp.ProgressNotificationParams `json:"params"`
-	}{"2.0", "notifications/progress", mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(c.progress), Message: message}})
+		Version string `json:"jsonrpc"`
+		Method  string `json:"method"`
+		Params  params `json:"params"`
+	}{"2.0", "notifications/progress", params{token, c.progress, message}})
 	if err == nil {
 		c.conn.out.post(letter{data: append(data, '\n'), stale: c.cancelled})
 	}
@@ -64,10 +70,21 @@ func (c *Call) Progress(token any, message string) {
 
 func (c *Call) cancelled() bool { return errors.Is(context.Cause(c.ctx), ErrCancelled) }
 
-// close ends the call's progress, so that none can follow its answer.
-func (c *Call) close() {
+// answer queues the reply, behind all of the call's progress, and frees its
+// id. The caller must flush the outbox.
+func (c *Call) answer(result json.RawMessage, err error) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.answered = true
 	c.cancel(nil)
+	c.mu.Unlock()
+
+	c.conn.forget(c)
+	switch {
+	case err == nil:
+		c.conn.out.add(letter{data: encodeReply(c.rawID, result, nil)})
+	case !errors.Is(err, ErrNoReply):
+		c.conn.out.add(letter{data: encodeReply(c.rawID, nil, publicError(err))})
+	}
+	c.Admit()
+	c.conn.inFlight.Done()
 }

@@ -2,20 +2,23 @@
 //
 // It stands in for the SDK's own, which ends the connection on one bad line,
 // drops replies at end of input, answers every cancelled request, puts no
-// bound on calls, and hides a request's id from its handler.
+// bound on calls, and hides a request's id from its handler. The SDK gets the
+// handshake and every other method but tools/call, whose decoding and encoding
+// there would cost more than most tools do.
 package stdio
 
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // The causes with which a [Call.Context] ends, besides [Options.Check]'s error.
@@ -34,6 +37,9 @@ const (
 
 // Options are the parts of a connection that the server decides.
 type Options struct {
+	// CallTool answers a tools/call request. Its error should be an [*Error]
+	// or [ErrNoReply].
+	CallTool func(*Call) (json.RawMessage, error)
 	// Check runs for each tool call, and each second while any is in flight.
 	// An error ends the connection, and cancels every call with that cause.
 	Check func() error
@@ -42,7 +48,8 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// A Conn is both the [mcp.Transport] and its one [mcp.Connection].
+// A Conn is one client. To the SDK it is both the [mcp.Transport] and its one
+// [mcp.Connection]; it starts reading when the SDK connects.
 type Conn struct {
 	opts  Options
 	in    io.Reader
@@ -55,12 +62,14 @@ type Conn struct {
 	closed     chan struct{}
 	closeOnce  sync.Once
 
-	previous    *Call // only Read uses these two
-	initialized bool
+	baton  chan struct{} // see lead
+	spare  atomic.Bool
+	forSDK chan *jsonrpc.Request
+
+	greeted atomic.Bool
 
 	mu       sync.Mutex
 	byID     map[jsonrpc.ID]*Call
-	byExtra  map[*mcp.RequestExtra]*Call
 	inFlight sync.WaitGroup
 	watching bool
 }
@@ -74,7 +83,8 @@ func New(in io.Reader, out io.Writer, opts Options) *Conn {
 		inputEnded: make(chan struct{}),
 		closed:     make(chan struct{}),
 		byID:       make(map[jsonrpc.ID]*Call),
-		byExtra:    make(map[*mcp.RequestExtra]*Call),
+		baton:      make(chan struct{}),
+		forSDK:     make(chan *jsonrpc.Request),
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
 	c.out = outbox{w: out, broken: func() { c.stop(ErrClosed) }}
@@ -141,54 +151,17 @@ func (c *Conn) check() {
 	}
 }
 
-// Call returns the call that a handler's request belongs to.
-func (c *Conn) Call(extra *mcp.RequestExtra) *Call {
+// Greeted reports whether the SDK has accepted a handshake.
+func (c *Conn) Greeted() bool { return c.greeted.Load() }
+
+func (c *Conn) lookup(id jsonrpc.ID) *Call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.byExtra[extra]
+	return c.byID[id]
 }
 
-// Write implements [mcp.Connection]. It queues msg, and never blocks.
-func (c *Conn) Write(_ context.Context, msg jsonrpc.Message) error {
-	response, ok := msg.(*jsonrpc.Response)
-	if !ok {
-		data, err := jsonrpc.EncodeMessage(msg)
-		if err == nil {
-			c.out.post(letter{data: append(data, '\n')})
-		}
-		return err
-	}
+func (c *Conn) forget(call *Call) {
 	c.mu.Lock()
-	call := c.byID[response.ID]
-	delete(c.byID, response.ID)
-	if call != nil {
-		delete(c.byExtra, call.extra)
-	}
-	c.mu.Unlock()
-	if call == nil {
-		return nil
-	}
-	defer c.inFlight.Done()
-	defer call.Admit()
-	call.close()
-	switch {
-	case response.Error == nil:
-		c.out.post(letter{data: encodeReply(call.id, response.Result, nil)})
-	case !errors.Is(response.Error, ErrNoReply):
-		c.out.post(letter{data: encodeReply(call.id, nil, publicError(response.Error))})
-	}
-	return nil
-}
-
-// Connect implements [mcp.Transport].
-func (c *Conn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
-
-// SessionID implements [mcp.Connection]. Stdio has none.
-func (c *Conn) SessionID() string { return "" }
-
-// Close implements [mcp.Connection]. It leaves in and out open.
-func (c *Conn) Close() error {
-	c.stop(ErrClosed)
-	c.closeOnce.Do(func() { close(c.closed) })
-	return nil
+	defer c.mu.Unlock()
+	delete(c.byID, call.id)
 }

@@ -9,8 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// An Error, returned by a handler, is sent exactly as it is. The SDK would
-// reword a [jsonrpc.Error] whose code is -32601.
+// An Error, returned by a handler, is sent exactly as it is.
 type Error struct {
 	Code    int64           `json:"code"`
 	Message string          `json:"message"`

@@ -14,7 +14,7 @@ const (
 	letterOverhead = 128
 )
 
-// An outbox writes frames in order, and never makes their senders wait.
+// An outbox writes frames in order.
 type outbox struct {
 	w      io.Writer
 	broken func() // called when a write fails
@@ -23,6 +23,7 @@ type outbox struct {
 	queue   []letter
 	backlog int           // bytes queued or being written
 	drained chan struct{} // nil while there is no backlog
+	writing bool
 }
 
 type letter struct {
@@ -30,20 +31,31 @@ type letter struct {
 	stale func() bool // if set, asked just before the write
 }
 
+// post never blocks.
 func (o *outbox) post(l letter) {
+	o.add(l)
+	go o.flush()
+}
+
+// add only queues. The caller must see to a flush.
+func (o *outbox) add(l letter) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.queue = append(o.queue, l)
 	o.backlog += len(l.data) + letterOverhead
 	if o.drained == nil {
 		o.drained = make(chan struct{})
-		go o.drain()
 	}
 }
 
-func (o *outbox) drain() {
+// flush writes the queue, unless another goroutine is doing so.
+func (o *outbox) flush() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.writing || len(o.queue) == 0 {
+		return
+	}
+	o.writing = true
 	for len(o.queue) > 0 {
 		l := o.queue[0]
 		o.queue[0], o.queue = letter{}, o.queue[1:]
@@ -57,7 +69,7 @@ func (o *outbox) drain() {
 		o.backlog -= len(l.data) + letterOverhead
 	}
 	close(o.drained)
-	o.drained = nil
+	o.drained, o.writing = nil, false
 }
 
 // behind returns nil if the backlog is within limit, and otherwise a channel

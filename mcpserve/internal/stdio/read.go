@@ -1,17 +1,10 @@
 package stdio
 
 import (
-	"context"
-	"encoding/json"
-	"io"
-	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
-
-const maxCalls = 256
 
 const (
 	methodCallTool  = "tools/call"
@@ -20,9 +13,64 @@ const (
 	methodListen = "subscriptions/listen"
 )
 
-// Read implements [mcp.Connection]. It answers bad frames itself. At the end
-// of input it waits for Close, since the SDK stops writing once Read fails.
-func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
+// lead reads up to the next request, and serves it.
+//
+// One goroutine reads at a time, and it passes the baton on only when its
+// request is admitted. That keeps a cancellation ahead of the prompt behind
+// it, and spares a call the wait for another goroutine to wake.
+func (c *Conn) lead() {
+	for {
+		call := c.nextCall()
+		if call == nil {
+			close(c.inputEnded)
+			return
+		}
+		c.serve(call)
+		if !c.standBy() {
+			return
+		}
+	}
+}
+
+// standBy waits for the baton, unless another goroutine already does. One
+// that is used again has its stack already grown.
+func (c *Conn) standBy() (hasBaton bool) {
+	if !c.spare.CompareAndSwap(false, true) {
+		return false
+	}
+	defer c.spare.Store(false)
+	select {
+	case <-c.baton:
+		return true
+	case <-c.closed:
+		return false
+	}
+}
+
+func (c *Conn) passOn() {
+	select {
+	case c.baton <- struct{}{}:
+	default:
+		go c.lead()
+	}
+}
+
+func (c *Conn) serve(call *Call) {
+	if call.method == methodCallTool {
+		c.check()
+		call.answer(c.opts.CallTool(call))
+		c.out.flush()
+		return
+	}
+	c.toSDK(&jsonrpc.Request{ID: call.id, Method: call.method, Params: call.Params})
+	if call.method == methodListen {
+		call.Admit()
+	}
+}
+
+// nextCall deals with bad frames and notifications on its way. It returns nil
+// when nothing more will be read.
+func (c *Conn) nextCall() *Call {
 	for c.ready() {
 		l, err := readLine(c.lines)
 		if err != nil {
@@ -31,25 +79,16 @@ func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
 		if len(l.data) == 0 && !l.tooLong {
 			continue
 		}
-		if req := c.receive(l); req != nil {
-			return req, nil
+		if call := c.receive(l); call != nil {
+			return call
 		}
 	}
-	close(c.inputEnded)
-	<-c.closed
-	return nil, io.EOF
+	return nil
 }
 
-// ready waits until the next frame may be read, and is false if none will be.
-// Reading in step with the handlers keeps a cancellation ahead of the prompt
-// behind it, and reading in step with the client keeps memory bounded.
+// ready waits while the client is far behind in reading, which keeps memory
+// bounded. It is false if the connection ends meanwhile.
 func (c *Conn) ready() bool {
-	if c.previous != nil {
-		select {
-		case <-c.previous.admitted:
-		case <-c.ctx.Done():
-		}
-	}
 	for waited := time.Duration(0); c.ctx.Err() == nil; waited += checkInterval {
 		drained := c.out.behind(maxBacklog)
 		if drained == nil || await(c.ctx, drained, checkInterval) {
@@ -63,105 +102,4 @@ func (c *Conn) ready() bool {
 		}
 	}
 	return false
-}
-
-// receive returns the request that the SDK should see for a line, if any.
-func (c *Conn) receive(l line) *jsonrpc.Request {
-	f, problem := decode(l)
-	switch {
-	case problem != nil:
-		c.refuse(l.id, problem)
-	case f.isResponse(): // the server asks the client nothing
-	case f.ID != nil:
-		return c.open(f)
-	case f.Method == methodCancelled:
-		return c.cancel(f)
-	case f.Method == "notifications/initialized" && !c.initialized:
-		c.initialized = true
-		return &jsonrpc.Request{Method: f.Method, Params: f.Params}
-	}
-	return nil
-}
-
-// refuse answers under the frame's id, unless that could be taken for the
-// answer to a request in flight, or the frame was not JSON at all.
-func (c *Conn) refuse(rawID json.RawMessage, problem *Error) {
-	id, usable := parseID(rawID)
-	if !usable || problem.Code == jsonrpc.CodeParseError || c.lookup(id) != nil {
-		rawID = nil
-	}
-	c.out.post(letter{data: encodeReply(rawID, nil, problem)})
-}
-
-func (c *Conn) lookup(id jsonrpc.ID) *Call {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.byID[id]
-}
-
-func (c *Conn) open(f frame) *jsonrpc.Request {
-	id, _ := parseID(f.ID) // decode has checked it
-	call := &Call{conn: c, method: f.Method, id: f.ID, extra: new(mcp.RequestExtra), admitted: make(chan struct{})}
-	call.admit = sync.OnceFunc(func() { close(call.admitted) })
-	if problem := c.register(id, call, f); problem != nil {
-		c.refuse(f.ID, problem)
-		return nil
-	}
-	switch c.previous = call; f.Method {
-	case methodCallTool:
-		c.check()
-	case methodListen:
-		call.Admit()
-	}
-	return &jsonrpc.Request{ID: id, Method: f.Method, Params: f.Params, Extra: call.extra}
-}
-
-func (c *Conn) register(id jsonrpc.ID, call *Call, f frame) *Error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case c.ctx.Err() != nil:
-		return invalidRequest("the server is shutting down")
-	case c.byID[id] != nil:
-		return invalidRequest("that id belongs to a request in flight")
-	case len(c.byID) >= maxCalls && c.limited(f):
-		return invalidRequest("too many calls in flight: the limit is 256")
-	}
-	call.ctx, call.cancel = context.WithCancelCause(c.ctx)
-	c.byID[id], c.byExtra[call.extra] = call, call
-	c.inFlight.Add(1)
-	if !c.watching {
-		c.watching = true
-		time.AfterFunc(checkInterval, c.watch)
-	}
-	return nil
-}
-
-// limited is false for requests that are answered before the next is read,
-// such as ping, and for the tool that cancels.
-func (c *Conn) limited(f frame) bool {
-	if f.Method != methodCallTool {
-		return f.Method == methodListen
-	}
-	var params map[string]json.RawMessage // a struct would also match "Name"
-	var name string
-	return json.Unmarshal(f.Params, &params) != nil || json.Unmarshal(params["name"], &name) != nil || name != c.opts.Unlimited
-}
-
-// cancel ends a call's context before the next frame is read.
-func (c *Conn) cancel(f frame) *jsonrpc.Request {
-	var params struct {
-		RequestID json.RawMessage `json:"requestId"`
-	}
-	_ = json.Unmarshal(f.Params, &params) // a malformed cancellation names no call
-	id, _ := parseID(params.RequestID)
-	call := c.lookup(id)
-	if call == nil || call.ctx.Err() != nil {
-		return nil
-	}
-	call.cancel(ErrCancelled)
-	if call.method == methodListen {
-		return &jsonrpc.Request{Method: f.Method, Params: f.Params}
-	}
-	return nil
 }

@@ -1,0 +1,124 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"openprogram.internal/mcpserve/internal/stdio"
+	"openprogram.internal/runtime/tool"
+)
+
+// A request is one call to one of the six.
+type request struct {
+	*stdio.Call
+	caller    tool.Caller
+	tool      *fixedTool
+	arguments json.RawMessage
+	meta      requestMeta
+	// sessionID is the session that the request works on, for the audit.
+	sessionID string
+}
+
+func (s *Server) callTool(call *stdio.Call) (encoded json.RawMessage, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			encoded, err = nil, s.internalError(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
+		}
+	}()
+	req, err := s.parse(call)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.answer(req)
+	if err != nil {
+		return nil, err
+	}
+	if req.meta.sessionless() {
+		result.sessionlessResult = s.completeResult()
+	}
+	return tool.Marshal(result)
+}
+
+func (s *Server) parse(call *stdio.Call) (*request, error) {
+	var params struct {
+		Name      *string         `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+		Meta      requestMeta     `json:"_meta"`
+	}
+	if json.Unmarshal(call.Params, &params) != nil || params.Name == nil {
+		return nil, &stdio.Error{Code: jsonrpc.CodeInvalidParams, Message: `invalid params: tools/call takes a string "name", and objects "arguments" and "_meta"`}
+	}
+	if err := s.checkRevision(params.Meta); err != nil {
+		return nil, err
+	}
+	var names []string
+	for i, t := range s.tools {
+		if t.name == *params.Name {
+			return &request{
+				Call:      call,
+				caller:    tool.Caller{Identity: s.Caller, RequestID: s.Secrets.Hide(call.ID())},
+				tool:      &s.tools[i],
+				arguments: withDefaults(t.name, params.Arguments),
+				meta:      params.Meta,
+			}, nil
+		}
+		names = append(names, t.name)
+	}
+	return nil, &stdio.Error{
+		Code:    jsonrpc.CodeMethodNotFound,
+		Message: "unknown tool; the tools are " + strings.Join(names, ", ") + ", and a runtime tool is run through tool_call",
+	}
+}
+
+// withDefaults reads an omitted or null "arguments" as {}, both the request's
+// and the one inside a tool_call.
+func withDefaults(name string, arguments json.RawMessage) json.RawMessage {
+	if len(arguments) == 0 || string(arguments) == "null" {
+		return json.RawMessage("{}")
+	}
+	if name != "tool_call" || !bytes.Contains(arguments, []byte("null")) {
+		return arguments
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(arguments, &fields) == nil && string(fields["arguments"]) == "null" {
+		delete(fields, "arguments")
+		arguments, _ = json.Marshal(fields) // they were just decoded
+	}
+	return arguments
+}
+
+func (s *Server) answer(req *request) (*toolResult, error) {
+	result, err := req.run(req.Context())
+	if reason, ok := cancelReason(err); ok {
+		s.AuditCancelled(req.caller, req.sessionID, reason)
+		return nil, s.cancelledReply(err, req.meta)
+	}
+	if err != nil {
+		return s.failure(err)
+	}
+	return s.success(result), nil
+}
+
+func (r *request) run(ctx context.Context) (tool.Result, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err := r.tool.schema.Validate(r.arguments); err != nil {
+		return nil, err
+	}
+	if r.tool.ordered {
+		return r.tool.run(ctx, r)
+	}
+	r.Admit()
+	result, err := r.tool.run(ctx, r)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return result, err
+}

@@ -1,0 +1,63 @@
+package stdio
+
+import (
+	"context"
+	"io"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// Connect implements [mcp.Transport].
+func (c *Conn) Connect(context.Context) (mcp.Connection, error) {
+	go c.lead()
+	return c, nil
+}
+
+// Read implements [mcp.Connection]. It outlasts the input, since the SDK
+// stops writing once Read fails.
+func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case req := <-c.forSDK:
+		return req, nil
+	case <-c.closed:
+		return nil, io.EOF
+	}
+}
+
+func (c *Conn) toSDK(req *jsonrpc.Request) {
+	select {
+	case c.forSDK <- req:
+	case <-c.closed:
+	}
+}
+
+// Write implements [mcp.Connection]. It queues msg, and never blocks.
+func (c *Conn) Write(_ context.Context, msg jsonrpc.Message) error {
+	response, ok := msg.(*jsonrpc.Response)
+	if !ok {
+		data, err := jsonrpc.EncodeMessage(msg)
+		if err == nil {
+			c.out.post(letter{data: append(data, '\n')})
+		}
+		return err
+	}
+	if call := c.lookup(response.ID); call != nil {
+		if response.Error == nil && (call.method == "initialize" || call.method == "server/discover") {
+			c.greeted.Store(true)
+		}
+		call.answer(response.Result, response.Error)
+		go c.out.flush()
+	}
+	return nil
+}
+
+// SessionID implements [mcp.Connection]. Stdio has none.
+func (c *Conn) SessionID() string { return "" }
+
+// Close implements [mcp.Connection]. It leaves in and out open.
+func (c *Conn) Close() error {
+	c.stop(ErrClosed)
+	c.closeOnce.Do(func() { close(c.closed) })
+	return nil
+}
