@@ -8,12 +8,16 @@ import (
 )
 
 // arrange puts args in the one order that ffcli reads: the command's name,
-// its flags, then its arguments. So flags may be typed anywhere.
-func arrange(root *ffcli.Command, args []string) (chosen *ffcli.Command, arranged []string) {
-	var name, flags, plain []string
+// its flags, then its arguments. So flags may be typed anywhere. It also
+// returns the arguments by themselves.
+func arrange(root *ffcli.Command, args []string) (chosen *ffcli.Command, arranged, plain []string) {
+	var name, flags []string
 	chosen = root
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
+		if arg == "--version" && chosen == root {
+			arg = "version"
+		}
 		sub := slices.IndexFunc(chosen.Subcommands, func(c *ffcli.Command) bool { return strings.EqualFold(c.Name, arg) })
 		switch {
 		case arg == "--":
@@ -24,7 +28,7 @@ func arrange(root *ffcli.Command, args []string) (chosen *ffcli.Command, arrange
 				continue
 			}
 			if i++; i == len(args) {
-				return chosen, slices.Concat(name, flags) // so that the value is reported missing
+				return chosen, slices.Concat(name, flags), plain // so that the value is reported missing
 			}
 			flags = append(flags, args[i])
 		case sub >= 0 && plain == nil:
@@ -35,7 +39,7 @@ func arrange(root *ffcli.Command, args []string) (chosen *ffcli.Command, arrange
 			plain = append(plain, arg)
 		}
 	}
-	return chosen, slices.Concat(name, flags, []string{"--"}, plain)
+	return chosen, slices.Concat(name, flags, []string{"--"}, plain), plain
 }
 
 // takesValue looks in every command, since a flag may come before its own.

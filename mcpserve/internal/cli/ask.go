@@ -21,7 +21,7 @@ func (p *program) askCommand() command {
 	return command{
 		usage:   "mcp-serve ask [PROMPT...]",
 		summary: "Send a prompt through a real server, as a host would.\nPiped input is added to the prompt. Ctrl-C cancels the turn.",
-		example: "git diff | mcp-serve ask 'Review this change.'\nmcp-serve ask --session mcp_0123… 'Which of those matters most?'",
+		example: "git diff | mcp-serve ask 'Review this change.'\nmcp-serve ask --session " + exampleSession + " 'Which of those matters most?'",
 		flags: func(fs *flag.FlagSet) {
 			fs.StringVar(&sessionID, "session", "", "continue the session `ID`")
 		},
@@ -38,8 +38,24 @@ func (p *program) askCommand() command {
 	}
 }
 
+// ask names the session last, where it is easy to find, even if the turn was
+// cancelled.
 func (p *program) ask(ctx context.Context, sessionID, prompt string) error {
-	text, err := p.callServer(ctx, "prompt_send", struct {
+	var started string
+	defer func() {
+		if started != "" {
+			fmt.Fprintln(p.stderr, "session:", started)
+		}
+	}()
+	status := p.newStatusLine()
+	progress := func(message string) {
+		if id := sessionIn(message); id != "" && started == "" {
+			started = id
+		} else {
+			status.show(message)
+		}
+	}
+	text, err := p.callServer(ctx, status, progress, "prompt_send", struct {
 		Prompt    string `json:"prompt"`
 		SessionID string `json:"session_id,omitempty"`
 	}{prompt, sessionID})
@@ -51,11 +67,21 @@ func (p *program) ask(ctx context.Context, sessionID, prompt string) error {
 		return fmt.Errorf("read the server's answer: %w", err)
 	}
 	p.println(answer.Text)
-	fmt.Fprintln(p.stderr, "session:", answer.SessionID)
+	started = answer.SessionID
 	if answer.Failed {
 		return errReported
 	}
 	return nil
+}
+
+// sessionIn finds the id in a turn's first progress message.
+func sessionIn(message string) string {
+	for word := range strings.FieldsSeq(message) {
+		if strings.HasPrefix(word, "mcp_") {
+			return strings.TrimSuffix(word, ":")
+		}
+	}
+	return ""
 }
 
 func (p *program) withPipedInput(ctx context.Context, prompt string) (string, error) {

@@ -36,7 +36,8 @@ func (p *program) callCommand() command {
 					Arguments json.RawMessage `json:"arguments"`
 				}{name, arguments}
 			}
-			text, err := p.callServer(ctx, name, input)
+			status := p.newStatusLine()
+			text, err := p.callServer(ctx, status, status.show, name, input)
 			if err == nil {
 				p.println(text)
 			}
@@ -71,14 +72,13 @@ func (p *program) needToken() error {
 }
 
 // callServer makes one call to a child server. An error result is an error.
-func (p *program) callServer(ctx context.Context, name string, arguments any) (string, error) {
+func (p *program) callServer(ctx context.Context, status *statusLine, progress func(string), name string, arguments any) (string, error) {
 	o, err := p.options()
 	if err != nil {
 		return "", err
 	}
-	status := &statusLine{w: p.stderr, live: takesEscapes(p.stderr)}
 	defer status.clear()
-	c, err := client.Start(ctx, client.Options{Args: serverArgs(o), Stderr: status, Progress: status.show})
+	c, err := client.Start(ctx, client.Options{Args: serverArgs(o), Stderr: status, Progress: progress})
 	if err != nil {
 		if _, why := o.Dir.Authenticate(os.Getenv(mcptoken.EnvVar)); why != nil {
 			return "", why

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -9,6 +10,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/peterbourgon/ff/v3"
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -46,12 +48,12 @@ func (p *program) commands() command {
 func (p *program) run(ctx context.Context, args []string) (*ffcli.Command, error) {
 	root := p.build(p.commands())
 	root.Options = []ff.Option{ff.WithEnvVarPrefix("OPENPROGRAM_MCP")}
-	chosen, args := arrange(root, args)
+	chosen, args, plain := arrange(root, args)
+	if chosen.Subcommands != nil && len(plain) > 0 {
+		return chosen, unknownCommand(chosen, plain) // before its flags are found unknown too
+	}
 	if err := root.Parse(args); err != nil {
 		return chosen, parseError(chosen, err)
-	}
-	if p.turnTimeout < 0 {
-		return chosen, usageError("--turn-timeout must be a positive duration, such as 50s")
 	}
 	return chosen, root.Run(ctx)
 }
@@ -63,7 +65,7 @@ func (p *program) build(c command) *ffcli.Command {
 	fs.SetOutput(io.Discard)
 	fs.StringVar(&p.stateDir, "state-dir", "", "keep the token, config and database in `DIR` (default ~/.mcp-serve)")
 	fs.StringVar(&p.configFile, "config", "", "read the settings from `FILE` (default config.json in the state directory)")
-	fs.DurationVar(&p.turnTimeout, "turn-timeout", 0, "end each turn after at most `D`, such as 50s")
+	fs.Func("turn-timeout", "end each turn after at most `D`, such as 50s", p.setTurnTimeout)
 	fs.BoolVar(&p.quietCancel, "quiet-cancel", false, "send no reply to a request that the host cancelled")
 	if c.listing {
 		fs.BoolVar(&p.json, "json", false, "print JSON")
@@ -76,7 +78,7 @@ func (p *program) build(c command) *ffcli.Command {
 		built.Subcommands = append(built.Subcommands, p.build(sub))
 	}
 	built.Exec = func(ctx context.Context, args []string) error {
-		if c.run == nil || c.sub != nil && len(args) > 0 {
+		if c.run == nil {
 			return unknownCommand(built, args)
 		}
 		if err := checkCount(words[firstArg:], len(args)); err != nil {
@@ -85,6 +87,13 @@ func (p *program) build(c command) *ffcli.Command {
 		return c.run(ctx, args)
 	}
 	return built
+}
+
+func (p *program) setTurnTimeout(value string) (err error) {
+	if p.turnTimeout, err = time.ParseDuration(value); err != nil || p.turnTimeout < 0 {
+		return errors.New("want a positive duration, such as 50s")
+	}
+	return nil
 }
 
 func checkCount(wanted []string, got int) error {
@@ -121,10 +130,10 @@ func parseError(c *ffcli.Command, err error) error {
 	if errors.Is(err, flag.ErrHelp) {
 		return err
 	}
-	message := strings.TrimPrefix(err.Error(), "error parsing commandline arguments: ")
+	message := cmp.Or(errors.Unwrap(err), err).Error() // without ff's preamble
 	name, undefined := strings.CutPrefix(message, "flag provided but not defined: -")
 	if !undefined {
-		return usageError(message)
+		return usageError(strings.NewReplacer("for flag -", "for --", "an argument: -", "a value: --").Replace(message))
 	}
 	var names []string
 	c.FlagSet.VisitAll(func(f *flag.Flag) { names = append(names, f.Name) })

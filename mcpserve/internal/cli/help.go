@@ -11,6 +11,8 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 )
 
+const exampleSession = "mcp_5f0c9a7e31d84b62a0c47e19d3b8f264"
+
 func helpFor(c *ffcli.Command) string {
 	var help strings.Builder
 	w := tabwriter.NewWriter(&help, 0, 0, 2, ' ', 0)

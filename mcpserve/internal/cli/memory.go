@@ -54,14 +54,14 @@ func (p *program) memoryCommand() command {
 		}, {
 			usage:   "mcp-serve memory promote ID...",
 			summary: "Trust notes, so that agents recall them unasked.",
-			example: "mcp-serve memory promote note_0123…",
+			example: "mcp-serve memory promote note_7",
 			run: p.withStore(func(ctx context.Context, store *sessions.Store, ids []string) error {
 				return p.forEach(ids, "Promoted", func(id string) error { return noteError(id, store.PromoteNote(ctx, id)) })
 			}),
 		}, {
 			usage:   "mcp-serve memory forget ID...",
 			summary: "Delete notes for good, from search too.",
-			example: "mcp-serve memory forget note_0123…",
+			example: "mcp-serve memory forget note_7 note_9",
 			run: p.withStore(func(ctx context.Context, store *sessions.Store, ids []string) error {
 				return p.forEach(ids, "Forgot", func(id string) error { return noteError(id, store.ForgetNote(ctx, id)) })
 			}),

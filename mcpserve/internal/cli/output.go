@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -96,21 +94,27 @@ func list[R row](p *program, header string, rows []R) error {
 		fmt.Fprintln(p.stderr, "Nothing found.")
 		return nil
 	}
+	fmt.Fprint(p.stdout, table(header, rows))
+	return nil
+}
+
+func table[R row](header string, rows []R) string {
+	var padded, out strings.Builder
 	oneLine := strings.NewReplacer("\n", `\n`, "\t", `\t`)
-	buffered := bufio.NewWriter(p.stdout)
-	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
-	_, _ = io.WriteString(table, header+"\n") // stdout keeps its own error
+	w := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, header)
 	for _, r := range rows {
 		cells := r.cells()
 		for i := range cells {
 			cells[i] = oneLine.Replace(escape(cells[i]))
 		}
-		fmt.Fprintln(table, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
-	if err := table.Flush(); err != nil {
-		return err
+	_ = w.Flush() // a Builder never fails
+	for line := range strings.Lines(padded.String()) {
+		out.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
-	return buffered.Flush()
+	return out.String()
 }
 
 func rowsOf[T any, R row](items []T, toRow func(T) R) []R {

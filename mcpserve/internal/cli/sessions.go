@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,7 +38,7 @@ func (p *program) sessionsCommand() command {
 		}, {
 			usage:   "mcp-serve sessions show ID",
 			summary: "Show a session with its tool steps and token usage.",
-			example: "mcp-serve sessions show mcp_0123…",
+			example: "mcp-serve sessions show " + exampleSession,
 			listing: true,
 			run: p.withStore(func(ctx context.Context, store *sessions.Store, args []string) error {
 				return p.printTranscript(ctx, store, args[0], transcript.plain)
@@ -60,7 +61,7 @@ func (p *program) sessionsCommand() command {
 		}, {
 			usage:   "mcp-serve sessions export ID",
 			summary: "Write a whole session to stdout, as Markdown or JSON.",
-			example: "mcp-serve sessions export mcp_0123… > review.md",
+			example: "mcp-serve sessions export " + exampleSession + " > review.md",
 			listing: true,
 			flags: func(fs *flag.FlagSet) {
 				fs.StringVar(&format, "format", "markdown", "write `FORMAT`: markdown or json")
@@ -75,12 +76,12 @@ func (p *program) sessionsCommand() command {
 		}, {
 			usage:   "mcp-serve sessions rewind ID MESSAGE",
 			summary: "Move a session's head to a message, so that the next prompt branches from it.\nNothing is deleted. `sessions show` gives the messages' ids.",
-			example: "mcp-serve sessions rewind mcp_0123… msg_4567…",
+			example: "mcp-serve sessions rewind " + exampleSession + " msg_12",
 			run:     p.withStore(p.rewindSession),
 		}, {
 			usage:   "mcp-serve sessions delete ID...",
 			summary: "Delete sessions for good, from search too.",
-			example: "mcp-serve sessions delete mcp_0123…",
+			example: "mcp-serve sessions delete " + exampleSession,
 			run: p.withStore(func(ctx context.Context, store *sessions.Store, ids []string) error {
 				return p.forEach(ids, "Deleted", func(id string) error { return sessionError(id, store.DeleteSession(ctx, id)) })
 			}),
@@ -117,7 +118,15 @@ func limitFlag(limit *int, usual int) func(*flag.FlagSet) {
 	if usual > 0 {
 		usage += fmt.Sprintf(" (default %d)", usual)
 	}
-	return func(fs *flag.FlagSet) { fs.IntVar(limit, "limit", usual, usage) }
+	return func(fs *flag.FlagSet) {
+		*limit = usual
+		fs.Func("limit", usage, func(value string) (err error) {
+			if *limit, err = strconv.Atoi(value); err != nil || *limit < 0 {
+				return errors.New("want a whole number, or 0 for all")
+			}
+			return nil
+		})
+	}
 }
 
 func (p *program) rewindSession(ctx context.Context, store *sessions.Store, args []string) error {
@@ -176,22 +185,4 @@ type hitRow struct {
 
 func (r hitRow) cells() []string {
 	return []string{r.SessionID, r.MessageID, strings.Join(strings.Fields(r.Snippet), " ")}
-}
-
-func (p *program) backupCommand() command {
-	return command{
-		usage:   "mcp-serve backup FILE",
-		summary: "Copy the sessions and notes to a new file, even while servers run.\nTo restore it, stop the servers, move state.db* away, and copy FILE to state.db.",
-		example: "mcp-serve backup ~/mcp-serve-backup.db",
-		run: p.withStore(func(ctx context.Context, store *sessions.Store, args []string) error {
-			file, err := absolute(args[0])
-			if err == nil {
-				err = store.Backup(ctx, file)
-			}
-			if err == nil {
-				p.println("Wrote " + file + ".")
-			}
-			return err
-		}),
-	}
 }

@@ -100,6 +100,9 @@ func (p *program) installation() (server hosts.Server, warnings []string, err er
 			warnings = append(warnings, "Warning: this entry will be refused: "+err.Error())
 		}
 	}
+	if p.turnTimeout != 0 || p.quietCancel {
+		warnings = append(warnings, "Warning: the entry sets --turn-timeout and --quiet-cancel as this host needs them; to choose your own, edit its arguments.")
+	}
 	return server, warnings, nil
 }
 

@@ -15,27 +15,31 @@ type statusLine struct {
 	live bool
 
 	mu    sync.Mutex
-	shown bool // the first message stays, since it names the session
-	drawn bool
+	drawn string
+}
+
+func (p *program) newStatusLine() *statusLine {
+	return &statusLine{w: p.stderr, live: takesEscapes(p.stderr)}
 }
 
 func (s *statusLine) show(message string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if message == server.Heartbeat {
-		if s.drawn {
-			fmt.Fprint(s.w, ".")
-		}
-		return
-	}
-	s.erase()
-	if s.live && s.shown {
-		fmt.Fprint(s.w, escape(excerpt(message)))
-		s.drawn = true
-	} else {
+	switch heartbeat := message == server.Heartbeat; {
+	case s.live && heartbeat:
+		s.draw(s.drawn + ".")
+	case s.live:
+		s.draw(escape(excerpt(message)))
+	case !heartbeat:
 		fmt.Fprintln(s.w, escape(message))
 	}
-	s.shown = true
+}
+
+// draw turns wrapping off meanwhile, since only one row can be erased.
+func (s *statusLine) draw(line string) {
+	s.erase()
+	fmt.Fprint(s.w, "\x1b[?7l", line, "\x1b[?7h")
+	s.drawn = line
 }
 
 // Write passes on the server's log, which would otherwise land in mid-line.
@@ -49,8 +53,8 @@ func (s *statusLine) Write(p []byte) (int, error) {
 func (s *statusLine) clear() { _, _ = s.Write(nil) }
 
 func (s *statusLine) erase() {
-	if s.drawn {
+	if s.drawn != "" {
 		fmt.Fprint(s.w, "\r\x1b[K")
-		s.drawn = false
+		s.drawn = ""
 	}
 }

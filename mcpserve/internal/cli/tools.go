@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/mcpserve/internal/app"
@@ -73,9 +71,9 @@ func (p *program) runTool(ctx context.Context, a *app.App, args []string) error 
 	if err != nil {
 		return err
 	}
-	status := &statusLine{w: p.stderr, live: takesEscapes(p.stderr)}
+	status := p.newStatusLine()
 	result, err := a.Gate.Call(ctx, gate.Request{
-		Caller:    tool.Caller{Identity: owner, Approver: newTerminalApprover(p)},
+		Caller:    tool.Caller{Identity: owner, Approver: newTerminalApprover(p.stdin, status)},
 		Tool:      args[0],
 		Arguments: arguments,
 		Progress:  status.show,
@@ -110,30 +108,4 @@ func explainRun(ctx context.Context, a *app.App, name string, err error) error {
 		return fmt.Errorf("%w; did you mean %q?", err, near)
 	}
 	return fmt.Errorf("%w; `mcp-serve tools` lists them", err)
-}
-
-// A terminalApprover asks the owner, one question at a time.
-type terminalApprover struct {
-	*program
-	answers *bufio.Reader
-	turn    chan struct{}
-}
-
-func newTerminalApprover(p *program) terminalApprover {
-	return terminalApprover{program: p, answers: bufio.NewReader(p.stdin), turn: make(chan struct{}, 1)}
-}
-
-func (t terminalApprover) Approve(ctx context.Context, question string) bool {
-	select {
-	case t.turn <- struct{}{}:
-	case <-ctx.Done():
-		return false
-	}
-	fmt.Fprint(t.stderr, escape(question), " [y/N] ")
-	answer, err := interruptible(ctx, func() (string, error) {
-		defer func() { <-t.turn }() // even an abandoned read keeps its turn
-		return t.answers.ReadString('\n')
-	})
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return err == nil && (answer == "y" || answer == "yes")
 }

@@ -12,6 +12,8 @@ import (
 	"openprogram.internal/runtime/tool"
 )
 
+const notRegistered = "not registered"
+
 // Access is what the gate would make of a caller's call to one tool.
 type Access struct {
 	Name       string               `json:"name"`
@@ -62,20 +64,31 @@ func Survey(ctx context.Context, a *app.App) (survey []Access, err error) {
 		survey = append(survey, access)
 	}
 	for _, name := range a.Config.ExposedTools {
-		if strings.Contains(name, tool.Separator) && !slices.ContainsFunc(survey, func(a Access) bool { return a.Name == name }) {
-			survey = append(survey, Access{
-				Name: name, Exposed: true, StoppedBy: "not registered",
-				Mend: "its upstream is down or has no such tool; `mcp-serve doctor` says which",
-			})
+		if !slices.ContainsFunc(survey, func(a Access) bool { return a.Name == name }) {
+			survey = append(survey, Access{Name: name, Exposed: true, StoppedBy: notRegistered, Mend: registerMend(a, name)})
 		}
 	}
 	return survey, ctx.Err()
+}
+
+func registerMend(a *app.App, name string) string {
+	switch {
+	case strings.Contains(name, tool.Separator):
+		return "its upstream is down or has no such tool; `mcp-serve doctor` says which"
+	case strings.HasPrefix(name, "shared_") && len(a.Config.Shares) == 0:
+		return "no folder is shared; run `mcp-serve init --share DIR`"
+	default:
+		return "no tool has that name; correct it in mcp_server.exposed_tools"
+	}
 }
 
 func obstacle(t *tool.Tool, outlook gate.Outlook) (step, mend string) {
 	decision := outlook.Decision
 	if outlook.Exposed {
 		return string(decision.Code), ladderMend(t, decision)
+	}
+	if decision.Code == authority.CapabilityDenied && !t.External {
+		return "not exposed", "only the owner can run it, with `mcp-serve tools run`"
 	}
 	mend = fmt.Sprintf("add %q to mcp_server.exposed_tools", t.Name)
 	if decision.Verdict != authority.Run {

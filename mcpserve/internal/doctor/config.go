@@ -106,6 +106,8 @@ func checkExposure(ctx context.Context, a *app.App) (findings []Finding) {
 	callable := 0
 	for _, access := range survey {
 		switch {
+		case access.StoppedBy == notRegistered && !strings.Contains(access.Name, tool.Separator):
+			// The config warns of a misspelt name, and sharing nothing is no fault.
 		case access.Exposed && !access.Callable:
 			findings = append(findings, finding(Warn, "tool "+access.Name, "exposed, but %s", access.Explanation()))
 		case access.Callable && access.Delegated:
