@@ -83,7 +83,7 @@ func New(in io.Reader, out io.Writer, opts Options) *Conn {
 		inputEnded: make(chan struct{}),
 		closed:     make(chan struct{}),
 		byID:       make(map[jsonrpc.ID]*Call),
-		baton:      make(chan struct{}),
+		baton:      make(chan struct{}, 1),
 		forSDK:     make(chan *jsonrpc.Request),
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())

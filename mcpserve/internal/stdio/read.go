@@ -38,7 +38,6 @@ func (c *Conn) standBy() (hasBaton bool) {
 	if !c.spare.CompareAndSwap(false, true) {
 		return false
 	}
-	defer c.spare.Store(false)
 	select {
 	case <-c.baton:
 		return true
@@ -48,9 +47,9 @@ func (c *Conn) standBy() (hasBaton bool) {
 }
 
 func (c *Conn) passOn() {
-	select {
-	case c.baton <- struct{}{}:
-	default:
+	if c.spare.CompareAndSwap(true, false) {
+		c.baton <- struct{}{}
+	} else {
 		go c.lead()
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // Connect implements [mcp.Transport].
 func (c *Conn) Connect(context.Context) (mcp.Connection, error) {
-	go c.lead()
+	c.passOn()
 	return c, nil
 }
 

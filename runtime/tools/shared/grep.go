@@ -16,7 +16,7 @@ func (l *library) grepTool() *tool.Tool {
 		Description: "Search the text files in shared folders for a regular expression. Returns path:line:text.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
 			`"pattern":{"type":"string","minLength":1,"maxLength":1024,"description":"RE2 syntax, matched against each line."},` +
-			`"path":{"type":"string","maxLength":4096,"description":"<share> or <share>/<relative>. Omit it to search every share."},` +
+			`"path":{"type":"string","description":"<share> or <share>/<relative>. Omit it to search every share."},` +
 			`"glob":{"type":"string","maxLength":256,"description":"Only matching files: *.go at any depth, or src/**/*.{ts,tsx}."},` +
 			`"ignore_case":{"type":"boolean"}` +
 			`},"required":["pattern"],"additionalProperties":false}`),

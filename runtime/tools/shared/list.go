@@ -18,7 +18,7 @@ func (l *library) listTool() *tool.Tool {
 		Description: "List the owner's shared folders, or the files under a path in one, recursively. " +
 			"Paths are <share>/<relative>, one a line; a directory ends in /.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"path":{"type":"string","maxLength":4096,"description":"<share> or <share>/<directory>. Omit it to see the shares."},` +
+			`"path":{"type":"string","description":"<share> or <share>/<directory>. Omit it to see the shares."},` +
 			`"glob":{"type":"string","maxLength":256,"description":"Only matching files: *.go at any depth, or src/**/*.{ts,tsx}."}` +
 			`},"additionalProperties":false}`),
 		Run: tool.Typed(l.list),

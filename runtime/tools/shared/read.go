@@ -16,7 +16,7 @@ func (l *library) readTool() *tool.Tool {
 		Name:        readName,
 		Description: "Read a file in a shared folder: text as numbered lines, or a PNG, JPEG, GIF or WebP image.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"path":{"type":"string","maxLength":4096,"description":"<share>/<relative>, as shared_list shows it."},` +
+			`"path":{"type":"string","description":"<share>/<relative>, as shared_list shows it."},` +
 			`"offset":{"type":"integer","minimum":1,"description":"The first line to show, from 1."},` +
 			`"limit":{"type":"integer","minimum":1,"description":"The most lines to show."}` +
 			`},"required":["path"],"additionalProperties":false}`),

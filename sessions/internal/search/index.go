@@ -6,9 +6,14 @@ import (
 	"openprogram.internal/sessions/internal/db"
 )
 
-// verbatimTerms is how many of a document's terms are kept in order and with
-// their repeats. After those, only a term that is new to it is added.
-const verbatimTerms = 2000
+const (
+	// verbatimTerms is how many of a document's terms are kept in order and
+	// with their repeats. After those, only a term that is new to it is added.
+	verbatimTerms = 2000
+	// maxNewTerms bounds those, since FTS5 sorts them while every other writer
+	// waits. No note has so many.
+	maxNewTerms = 50_000
+)
 
 // A Document is a text's terms, with spaces between them. The index stores
 // it, so removal is exact even if a later release splits text differently.
@@ -26,6 +31,9 @@ func Analyse(texts ...string) Document {
 			if count++; count > verbatimTerms {
 				if _, repeat := seen[t.word]; repeat {
 					continue
+				}
+				if len(seen) == maxNewTerms {
+					return Document(doc.String())
 				}
 				seen[t.word] = struct{}{}
 			}
