@@ -50,10 +50,9 @@ func (p *program) ask(ctx context.Context, sessionID, prompt string) error {
 	status := p.newStatusLine()
 	progress := func(message string) {
 		if id := sessionIn(message); id != "" && started == "" {
-			started = id
-		} else {
-			status.show(message)
+			started, message = id, "turn started"
 		}
+		status.show(message)
 	}
 	text, err := p.callServer(ctx, status, progress, "prompt_send", struct {
 		Prompt    string `json:"prompt"`

@@ -110,9 +110,9 @@ func ladderMend(t *tool.Tool, d authority.Decision) string {
 	case d.Code == authority.CapabilityDenied && !t.External:
 		return "it needs " + string(t.Capability) + ", which only the owner holds"
 	case d.Code == authority.CapabilityDenied && isUpstream:
-		return fmt.Sprintf(`it needs %s; to delegate it, set "%s": "memory.read" in upstreams.%s.capabilities`, t.Capability, bare, upstream)
+		return fmt.Sprintf(`it needs %s; if it only reads, delegate it with "%s": "memory.read" in upstreams.%s.capabilities`, t.Capability, bare, upstream)
 	case d.Code == authority.CapabilityDenied:
-		return fmt.Sprintf(`it needs %s; to delegate it, set "capability": "memory.read" in commands.%s`, t.Capability, t.Name)
+		return fmt.Sprintf(`it needs %s; if it only reads, delegate it with "capability": "memory.read" in commands.%s`, t.Capability, t.Name)
 	case d.Code == authority.RuleDenied:
 		return fmt.Sprintf("remove %q from permission_rules.deny", d.Rule)
 	case d.Rule != "":
