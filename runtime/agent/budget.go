@@ -11,7 +11,7 @@ const (
 	defaultOutputTokens  = 8192
 )
 
-// contextSizes remembers the size at which each agent's requests last worked.
+// contextSizes remembers what overflows have taught of each agent's context.
 type contextSizes struct {
 	mu     sync.Mutex
 	tokens map[string]int
@@ -29,23 +29,23 @@ func (s *contextSizes) remember(a Agent, tokens int) {
 	if s.tokens == nil {
 		s.tokens = make(map[string]int)
 	}
-	s.tokens[a.ID] = tokens
+	s.tokens[a.ID] = min(tokens, cmp.Or(s.tokens[a.ID], tokens))
 }
 
-// outputReserve is the part of a context that is kept free for the reply.
-func outputReserve(a Agent, tokens int) int {
+// outputReserve is the part of the free tokens that is kept for the reply.
+func outputReserve(a Agent, free int) int {
 	if a.MaxOutputTokens > 0 {
-		return min(a.MaxOutputTokens, tokens*3/4)
+		return min(a.MaxOutputTokens, free*3/4)
 	}
-	return min(defaultOutputTokens, tokens/4)
+	return min(defaultOutputTokens, free/4)
 }
 
 // afterOverflow guesses the context's size, in our estimated tokens, from a
-// request of that many which did not fit. limit and requested are the
-// provider's own counts, or zero.
-func afterOverflow(sent, limit, requested int) int {
+// request of that many which did not fit, and of which overhead cannot shrink.
+// limit and requested are the provider's own counts, or zero.
+func afterOverflow(sent, overhead, limit, requested int) int {
 	if limit > 0 && requested > limit {
 		return int(float64(sent) * float64(limit) / float64(requested))
 	}
-	return sent * 2 / 3
+	return overhead + (sent-overhead)*2/3
 }

@@ -4,17 +4,9 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"strings"
 
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/sessions"
-)
-
-const (
-	leftOutNotice     = "[Earlier turns of this session were left out to fit the context.]\n\n"
-	interruptedNotice = "[This turn was interrupted before I could answer.]"
-	outOfStepsNotice  = "You have used all your tool steps. Without calling a tool, report what you have found and what is left to do."
-	noImagesNotice    = "\n[This model cannot take the image that the tool returned.]"
 )
 
 // A conversation builds a turn's requests, each within the model's context.
@@ -25,8 +17,12 @@ type conversation struct {
 	tools        []model.Tool
 	window
 
-	tokens     int // the context's size, as far as we know it
-	outOfSteps bool
+	// known is the context's size as far as we know it. tokens is the size
+	// that this turn keeps to, which is less if it has had to guess.
+	known, tokens int
+	// system and besidePrompt are the instructions, rendered for that size.
+	system, besidePrompt string
+	outOfSteps           bool
 	// plain leaves out images, and the reasoning of earlier turns. ornate
 	// records that the last request had either.
 	plain, ornate bool
@@ -49,8 +45,9 @@ func (l *loop) loadConversation(ctx context.Context) (*conversation, error) {
 	return c, c.read(l.runner.Store.Branch(ctx, l.sessionID))
 }
 
-// read takes from a branch, newest first, no more than could be sent. It
-// resumes the previous request's window if the context is still the same.
+// read takes whole turns from a branch, newest first, until it has more than
+// could be sent. It resumes the previous request's window if the context is
+// still the same.
 func (c *conversation) read(branch iter.Seq2[sessions.Message, error]) error {
 	var (
 		from, size int
@@ -69,31 +66,39 @@ func (c *conversation) read(branch iter.Seq2[sessions.Message, error]) error {
 		}
 		c.messages = append(c.messages, m)
 		size += abridgedForm(c.room).size(&m)
-		if m.Depth <= from || size > c.room {
+		if m.Kind == sessions.Prompt && len(c.messages) > 1 && (m.Depth <= from || size > c.room) {
 			break
 		}
 	}
 	slices.Reverse(c.messages)
-	c.messages = c.messages[slices.IndexFunc(c.messages, func(m sessions.Message) bool { return m.Kind == sessions.Prompt }):]
+	c.known = c.tokens
 	return nil
 }
 
 // bookmark is stored with each reply, for the next turn to resume from.
 func (c *conversation) bookmark() sessions.Window {
-	return sessions.Window{Configured: c.agent.ContextTokens, Tokens: c.tokens, From: c.messages[0].Depth, WholeFrom: c.wholeFrom}
+	mark := sessions.Window{Configured: c.agent.ContextTokens, Tokens: c.known, WholeFrom: c.wholeFrom}
+	if c.promptIndex() > 0 { // else this turn crowded out all others, and the next may have room for them
+		mark.From = c.messages[0].Depth
+	}
+	return mark
 }
 
 func (c *conversation) add(step sessions.Message) { c.messages = append(c.messages, step) }
 
 func (c *conversation) resize(tokens int) {
 	c.tokens = tokens
-	c.room = max(tokens-outputReserve(c.agent, tokens)-c.overhead(), 0)
+	c.system, c.besidePrompt = c.instructions.render(tokens)
+	free := max(tokens-c.overhead(), 0)
+	c.room, c.recalled = free-outputReserve(c.agent, free), tokensIn(len(c.besidePrompt))
 }
 
-// overhead is the size of all that a request holds besides the history.
+// sent is the size of the request as it stands.
+func (c *conversation) sent() int { return c.overhead() + c.size() }
+
+// overhead is the size of all that a request holds besides the window.
 func (c *conversation) overhead() int {
-	system, besidePrompt := c.instructions.render(c.tokens)
-	size := tokensIn(len(system)+len(besidePrompt)+len(leftOutNotice)+len(outOfStepsNotice)) + 2*frameTokens
+	size := tokensIn(len(c.system)+len(leftOutNotice)+len(fewerStepsNotice)+len(outOfStepsNotice)) + 2*frameTokens
 	for _, t := range c.tools {
 		size += 2*frameTokens + tokensIn(len(t.Name)+len(t.Description)+len(t.Schema))
 	}
@@ -103,10 +108,21 @@ func (c *conversation) overhead() int {
 // shrink lowers the context's size after an overflow, and reports whether
 // that makes the request any smaller.
 func (c *conversation) shrink(limit, requested int) bool {
-	sent := c.overhead() + c.size()
-	c.resize(min(afterOverflow(sent, limit, requested), c.tokens*9/10))
-	c.fit()
-	return c.overhead()+c.size() < sent
+	sent := c.sent()
+	c.resize(min(afterOverflow(sent, c.overhead(), limit, requested), c.tokens))
+	if c.fit(); c.sent() >= sent { // the notes are all that is left to give up
+		c.instructions = instructions{system: c.instructions.system}
+		c.resize(c.tokens)
+		c.fit()
+	}
+	return c.sent() < sent
+}
+
+// learn takes the size that worked after an overflow as the context's. A long
+// prompt may have shown it to be larger than was guessed.
+func (c *conversation) learn() int {
+	c.known = min(c.known, max(c.tokens, c.sent()))
+	return c.known
 }
 
 // simplify drops what a model may be unable to take, so that one picture or
@@ -114,60 +130,4 @@ func (c *conversation) shrink(limit, requested int) bool {
 func (c *conversation) simplify() bool {
 	c.plain = true
 	return c.ornate
-}
-
-func (c *conversation) request(ctx context.Context) (model.Request, error) {
-	c.fit()
-	// Some servers would cut such a request short without a word. Allow for
-	// the caution in our estimate before refusing it.
-	if limit := c.agent.ContextTokens; limit > 0 && (c.overhead()+c.size())*2/3 > limit {
-		return model.Request{}, contextOverflow
-	}
-	system, besidePrompt := c.instructions.render(c.tokens)
-	req := model.Request{System: system, Tools: c.tools, Messages: make([]model.Message, 0, len(c.messages)+1)}
-	c.ornate = false
-	prompt := c.promptIndex()
-	for i := range c.messages {
-		m, f := &c.messages[i], c.form(i, prompt)
-		if f.needsOutputs(m) {
-			if err := c.loadOutputs(ctx, m); err != nil {
-				return model.Request{}, err
-			}
-		}
-		out := f.render(m)
-		c.trim(&out, i < prompt)
-		switch {
-		case i == 0 && m.Depth > 1:
-			out.Text = leftOutNotice + out.Text
-		case i > 0 && m.Kind == sessions.Prompt && c.messages[i-1].Kind != sessions.Answer:
-			req.Messages = append(req.Messages, model.Message{Role: model.Assistant, Text: interruptedNotice})
-		}
-		if i == prompt {
-			out.Text += besidePrompt
-		}
-		req.Messages = append(req.Messages, out)
-	}
-	if c.outOfSteps {
-		req.Tools = nil
-		req.Messages = append(req.Messages, model.Message{Role: model.User, Text: outOfStepsNotice})
-	}
-	return req, nil
-}
-
-// trim makes a message plain if the conversation is, and otherwise notes
-// whether it is ornate.
-func (c *conversation) trim(m *model.Message, earlierTurn bool) {
-	hasImages := slices.ContainsFunc(m.Calls, func(call model.Call) bool { return len(call.Result.Images) > 0 })
-	if !c.plain {
-		c.ornate = c.ornate || hasImages || earlierTurn && m.Replay != nil
-		return
-	}
-	if earlierTurn {
-		m.Replay = nil
-	}
-	for i := range m.Calls {
-		if result := &m.Calls[i].Result; len(result.Images) > 0 {
-			result.Text, result.Images = strings.TrimSpace(result.Text+noImagesNotice), nil
-		}
-	}
 }

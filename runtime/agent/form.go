@@ -19,6 +19,12 @@ const (
 	imageTokens   = 1000
 	frameTokens   = 10 // the role and punctuation round a message or a call
 	noticeTokens  = 40 // the line that says what was cut
+	smallestPart  = 2 * noticeTokens
+)
+
+const (
+	noTextNotice    = "[no text]"
+	oldOutputNotice = "\n[Old output, shortened to fit the context. Call the tool again if you need the rest.]"
 )
 
 func tokensIn(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
@@ -33,19 +39,19 @@ type form struct {
 }
 
 func wholeForm(room int) form    { return form{part: math.MaxInt / 8, outputs: max(room/2, 1)} }
-func abridgedForm(room int) form { return form{part: max(room/4, 2*noticeTokens)} }
+func abridgedForm(room int) form { return form{part: max(room/4, smallestPart)} }
 
 // size is an upper bound on what [form.render] makes of m.
 func (f form) size(m *sessions.Message) int {
-	size := frameTokens + min(tokensIn(len(m.Text)), f.part) + tokensIn(len(f.replay(m)))
+	size := frameTokens + min(tokensIn(max(len(m.Text), len(noTextNotice))), f.part) + tokensIn(len(f.replay(m)))
 	share := f.outputShare(m.Calls)
 	for i := range m.Calls {
 		call := &m.Calls[i]
 		size += 2*frameTokens + tokensIn(len(call.ID)+len(call.Name)+len(f.arguments(call)))
-		if whole := outputTokens(m.Calls[i : i+1]); f.outputs == 0 {
-			size += min(whole, tokensIn(len(call.Summary.Head))+noticeTokens)
+		if f.outputs == 0 && !isSummarised(call) {
+			size += tokensIn(len(call.Summary.Head) + len(oldOutputNotice))
 		} else {
-			size += min(whole, share)
+			size += min(outputTokens(m.Calls[i:i+1]), share)
 		}
 	}
 	return size
@@ -69,7 +75,7 @@ func (f form) render(m *sessions.Message) model.Message {
 		out.Role = model.User
 	}
 	if len(m.Calls) == 0 && strings.TrimSpace(out.Text) == "" {
-		out.Text, out.Replay = "[no text]", nil // providers reject an empty message
+		out.Text, out.Replay = noTextNotice, nil // providers reject an empty message
 	}
 	share := f.outputShare(m.Calls)
 	for i := range m.Calls {
@@ -100,11 +106,12 @@ func (f form) result(call *sessions.Call, share int) model.Result {
 		return result
 	}
 	if f.outputs == 0 {
-		result.Text += "\n[Old output, shortened to fit the context. Call the tool again if you need the rest.]"
+		result.Text += oldOutputNotice
 		return result
 	}
+	whole := tokensIn(call.Summary.Bytes)+call.Summary.Images*imageTokens <= share
 	for _, image := range call.Output.Images {
-		if share < imageTokens {
+		if !whole && share < imageTokens+noticeTokens {
 			break
 		}
 		share -= imageTokens
@@ -114,7 +121,7 @@ func (f form) result(call *sessions.Call, share int) model.Result {
 	if len(result.Images) < len(call.Output.Images) {
 		result.Text = "[An image was left out to fit the context.]\n" + result.Text
 	}
-	result.Text = abridge(result.Text, max(share, noticeTokens)*bytesPerToken)
+	result.Text = abridge(result.Text, share*bytesPerToken)
 	return result
 }
 

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"openprogram.internal/runtime/model"
@@ -16,7 +17,7 @@ type loop struct {
 
 	conversation *conversation
 	step         int
-	said         []string // the text of each finished step
+	said         []string // the text of each finished step that had any
 	usage        sessions.Usage
 }
 
@@ -73,14 +74,16 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 			return reply, err
 		}
 		l.conversation.add(step)
-		l.said = append(l.said, step.Text)
+		if text := strings.TrimSpace(step.Text); text != "" {
+			l.said = append(l.said, text)
+		}
 	}
 }
 
 // ask gets the model's next reply, making the request smaller or plainer for
 // as long as that might help.
 func (l *loop) ask(ctx context.Context) (model.Reply, error) {
-	c := l.conversation
+	c, measured := l.conversation, false
 	for {
 		req, err := c.request(ctx)
 		if err != nil {
@@ -91,11 +94,15 @@ func (l *loop) ask(ctx context.Context) (model.Reply, error) {
 		l.usage.Cached += reply.Usage.Cached
 		l.usage.Output += reply.Usage.Output
 		if err == nil {
-			l.runner.learnt.remember(l.agent, c.tokens)
+			if measured {
+				l.runner.learnt.remember(l.agent, c.learn())
+			}
 			return reply, nil
 		}
 		switch refusal, ok := errors.AsType[*model.Error](err); {
 		case ok && refusal.Fault == model.ContextOverflow && c.shrink(refusal.Limit, refusal.Requested):
+			// Without counts, it may have been an image's bytes that were too many.
+			measured = refusal.Limit > 0 || !slices.ContainsFunc(req.Messages, hasImages)
 			l.runner.Log.Info("context overflow; retrying with less history", "model", l.agent.Model, "tokens", c.tokens)
 		case ok && refusal.Fault == model.Rejected && c.simplify():
 			l.runner.Log.Info("request rejected; retrying without images and old reasoning", "model", l.agent.Model, "error", err)

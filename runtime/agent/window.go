@@ -12,77 +12,103 @@ import (
 // so most requests begin exactly as the one before, and prompt caches hit.
 type window struct {
 	// messages are oldest first, start with a prompt, and hold the current
-	// turn's. That prompt is always sent whole.
+	// turn's. That prompt is always sent whole. Only the first turn may lack
+	// some of its steps.
 	messages []sessions.Message
 	// Messages above this depth are sent abridged.
 	wholeFrom int
-	room      int
-	// lastOutputs is the allowance of the newest step's outputs, if even
-	// their usual one is too much; otherwise zero.
-	lastOutputs int
+	// room is the same from turn to turn, since forms depend on it. recalled
+	// is the part of it that this turn's notes take.
+	room, recalled int
+	// squeezed is the newest step's form if even its usual one is too much.
+	squeezed *form
 }
 
 // fit makes the window no larger than its room, or else as small as it can
 // be. What matters least goes first, and only as far as is needed.
 func (w *window) fit() {
-	w.lastOutputs = 0
-	size := w.size()
-	if size <= w.room {
+	w.squeezed = nil
+	if w.size() <= w.room {
 		return
 	}
 	half, roomy := w.room/2, w.room*7/8
 
-	size = w.abridgeUpTo(w.promptIndex(), size, half)
-	if size > roomy {
+	w.abridgeUpTo(w.promptIndex(), half)
+	if w.size() > roomy {
 		thisTurn := w.sizeOf(w.promptIndex(), len(w.messages))
-		size = w.dropTurns(size, max(half, thisTurn+w.room/6))
+		w.dropOldest(max(half, thisTurn+w.room/6))
 	}
-	if size > roomy {
-		size = w.abridgeUpTo(len(w.messages)-1, size, half)
+	if w.size() > roomy {
+		w.abridgeUpTo(len(w.messages)-1, half)
 	}
-	size = w.dropTurns(size, w.room)
-	for size > w.room && len(w.messages) > 2 { // only this turn is left
-		size -= w.sizeOf(1, 2)
-		w.messages = slices.Delete(w.messages, 1, 2)
+	w.dropOldest(w.room)
+	if w.size() > w.room {
+		w.messages = w.messages[w.promptIndex():]
+		w.dropOldest(w.room)
 	}
-	if last := len(w.messages) - 1; size > w.room && last > 0 {
-		outputs := min(outputTokens(w.messages[last].Calls), w.formOf(last).outputs)
-		w.lastOutputs = max(outputs-(size-w.room), 1)
+	if w.size() > w.room && len(w.messages) > 1 {
+		w.squeezeStep()
 	}
 }
 
 // abridgeUpTo abridges messages before index end, oldest first, until the
-// window's size is at most target. It returns the new size.
-func (w *window) abridgeUpTo(end, size, target int) int {
-	prompt := w.promptIndex()
+// window's size is at most target.
+func (w *window) abridgeUpTo(end, target int) {
+	size := w.size()
 	for i := 0; i < end && size > target; i++ {
-		if m := &w.messages[i]; m.Depth >= w.wholeFrom {
-			size -= w.form(i, prompt).size(m)
-			w.wholeFrom = m.Depth + 1
-			size += w.form(i, prompt).size(m)
+		if depth := w.messages[i].Depth; depth >= w.wholeFrom {
+			size -= w.sizeOf(i, i+1)
+			w.wholeFrom = depth + 1
+			size += w.sizeOf(i, i+1)
 		}
 	}
-	return size
 }
 
-// dropTurns leaves out whole earlier turns, oldest first, until the window's
-// size is at most target. It returns the new size.
-func (w *window) dropTurns(size, target int) int {
-	prompt, kept := w.promptIndex(), 0
-	for kept < prompt && (size > target || w.messages[kept].Kind != sessions.Prompt) {
-		size -= w.form(kept, prompt).size(&w.messages[kept])
-		kept++
+// dropOldest leaves out whole turns and then steps, until the window's size is
+// at most target. It spares the newest step, and the previous turn's prompt and
+// answer, without which "continue" would mean nothing.
+func (w *window) dropOldest(target int) {
+	size, previous, first := w.size(), w.promptBefore(w.promptIndex()), 0
+	for first < previous && (size > target || w.messages[first].Kind != sessions.Prompt) {
+		size -= w.sizeOf(first, first+1)
+		first++
 	}
-	w.messages = w.messages[kept:]
-	return size
+	w.messages = w.messages[first:]
+	for size > target && len(w.messages) > 2 && w.messages[1].Kind == sessions.Step {
+		size -= w.sizeOf(0, 2)
+		w.messages = slices.Delete(w.messages, 1, 2)
+		size += w.sizeOf(0, 1)
+	}
 }
 
-func (w *window) promptIndex() int {
-	i := len(w.messages) - 1
-	for w.messages[i].Kind != sessions.Prompt {
+// squeezeStep cuts the one step that is left to what its prompt leaves free.
+// One call always stays, or the model could get no further.
+func (w *window) squeezeStep() {
+	step, free := &w.messages[1], w.room-w.sizeOf(0, 1)
+	f := form{part: max(free, smallestPart), outputs: max(min(free, w.room/2), 1)}
+	for f.size(step) > free && (f.part > smallestPart || f.outputs > 1) {
+		f = form{part: max(f.part*3/4, smallestPart), outputs: max(f.outputs*3/4, 1)}
+	}
+	for f.size(step) > free && len(step.Calls) > 1 {
+		step.Calls = step.Calls[:len(step.Calls)-1]
+	}
+	w.squeezed = &f
+}
+
+func (w *window) promptIndex() int { return w.promptBefore(len(w.messages)) }
+
+// promptBefore returns the index of the last prompt before end, or -1.
+func (w *window) promptBefore(end int) int {
+	i := end - 1
+	for i >= 0 && w.messages[i].Kind != sessions.Prompt {
 		i--
 	}
 	return i
+}
+
+// interrupted reports whether message i ends an earlier turn without an answer.
+func (w *window) interrupted(i int) bool {
+	return i+1 < len(w.messages) && w.messages[i+1].Kind == sessions.Prompt && w.messages[i].Kind != sessions.Answer
 }
 
 func (w *window) size() int { return w.sizeOf(0, len(w.messages)) }
@@ -91,23 +117,23 @@ func (w *window) sizeOf(from, to int) (size int) {
 	prompt := w.promptIndex()
 	for i := from; i < to; i++ {
 		size += w.form(i, prompt).size(&w.messages[i])
+		if i == prompt {
+			size += w.recalled
+		}
+		if w.interrupted(i) {
+			size += frameTokens + tokensIn(len(interruptedNotice))
+		}
 	}
 	return size
 }
-
-func (w *window) formOf(i int) form { return w.form(i, w.promptIndex()) }
 
 // form is how message i is sent, given the index of the current prompt.
 func (w *window) form(i, prompt int) form {
 	last := i == len(w.messages)-1
 	switch {
-	case i == prompt:
-		return wholeForm(w.room)
-	case last && w.lastOutputs > 0:
-		f := abridgedForm(w.room)
-		f.outputs = w.lastOutputs
-		return f
-	case !last && w.messages[i].Depth < w.wholeFrom:
+	case last && w.squeezed != nil:
+		return *w.squeezed
+	case !last && i != prompt && w.messages[i].Depth < w.wholeFrom:
 		return abridgedForm(w.room)
 	default:
 		return wholeForm(w.room)

@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"openprogram.internal/runtime/model"
+)
+
+const (
+	leftOutNotice     = "[Earlier turns of this session were left out to fit the context.]\n\n"
+	fewerStepsNotice  = "\n\n[Your first tool steps for this prompt were left out to fit the context.]"
+	interruptedNotice = "[This turn was interrupted before I could answer.]"
+	outOfStepsNotice  = "You have used all your tool steps. Without calling a tool, report what you have found and what is left to do."
+	noImagesNotice    = "\n[This model cannot take the image that the tool returned.]"
+)
+
+// request fits the window and renders it, loading only the outputs that it sends.
+func (c *conversation) request(ctx context.Context) (model.Request, error) {
+	c.fit()
+	// Some servers would cut such a request short without a word. Allow for
+	// the caution in our estimate before refusing it.
+	if limit := c.agent.ContextTokens; limit > 0 && c.sent()*2/3 > limit {
+		return model.Request{}, contextOverflow
+	}
+	req := model.Request{System: c.system, Tools: c.tools, Messages: make([]model.Message, 0, len(c.messages)+1)}
+	c.ornate = false
+	prompt := c.promptIndex()
+	for i := range c.messages {
+		m, f := &c.messages[i], c.form(i, prompt)
+		if f.needsOutputs(m) {
+			if err := c.loadOutputs(ctx, m); err != nil {
+				return model.Request{}, err
+			}
+		}
+		out := f.render(m)
+		c.trim(&out, i < prompt)
+		if i == 0 && m.Depth > 1 {
+			out.Text = leftOutNotice + out.Text
+		}
+		if i+1 < len(c.messages) && c.messages[i+1].Depth > m.Depth+1 {
+			out.Text += fewerStepsNotice
+		}
+		if i == prompt {
+			out.Text += c.besidePrompt
+		}
+		req.Messages = append(req.Messages, out)
+		if c.interrupted(i) {
+			req.Messages = append(req.Messages, model.Message{Role: model.Assistant, Text: interruptedNotice})
+		}
+	}
+	if c.outOfSteps {
+		req.Tools = nil
+		req.Messages = append(req.Messages, model.Message{Role: model.User, Text: outOfStepsNotice})
+	}
+	return req, nil
+}
+
+// trim makes a message plain if the conversation is, and otherwise notes
+// whether it is ornate.
+func (c *conversation) trim(m *model.Message, earlierTurn bool) {
+	if !c.plain {
+		c.ornate = c.ornate || hasImages(*m) || earlierTurn && m.Replay != nil
+		return
+	}
+	if earlierTurn {
+		m.Replay = nil
+	}
+	for i := range m.Calls {
+		if result := &m.Calls[i].Result; len(result.Images) > 0 {
+			result.Text, result.Images = strings.TrimSpace(result.Text+noImagesNotice), nil
+		}
+	}
+}
+
+func hasImages(m model.Message) bool {
+	return slices.ContainsFunc(m.Calls, func(call model.Call) bool { return len(call.Result.Images) > 0 })
+}
