@@ -17,8 +17,10 @@ const (
 	maxPageBytes  = 256 << 10
 )
 
+// The unary plus hides a parameter's value from the planner, which would
+// otherwise compile the statement anew for each.
 const (
-	selectActive     = "SELECT key, " + messageColumns + " FROM messages WHERE session = ? AND active = 1 AND key < ? "
+	selectActive     = "SELECT key, " + messageColumns + " FROM messages WHERE session = +? AND active = 1 AND key < +? "
 	selectBranch     = selectActive + "ORDER BY key DESC"
 	selectTranscript = selectActive + "AND kind <> 'step' ORDER BY key DESC"
 )

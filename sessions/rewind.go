@@ -26,6 +26,7 @@ func (s *Store) Rewind(ctx context.Context, sessionID, messageID string) error {
 		if tx.Int("SELECT 1 FROM messages WHERE key = ? AND session = ?", head, session.key) == 0 {
 			return notFound("message")
 		}
+		indexBacklog(tx)
 		fork, path := pathFromBranch(tx, head)
 		unindexAfter(tx, session.key, fork)
 		tx.Exec("UPDATE messages SET active = 0 WHERE session = ? AND active = 1 AND key > ?", session.key, fork)

@@ -13,7 +13,8 @@ var schema1 string
 func migrations() []string { return []string{schema1} }
 
 const (
-	// messageIndex holds the prompts and answers of active branches.
+	// messageIndex holds the prompts and answers of active branches, but for
+	// the backlog.
 	messageIndex search.Index = "message_index"
 	noteIndex    search.Index = "note_index"
 	// trustedNoteIndex holds trusted notes a second time, so that recalling
@@ -24,7 +25,7 @@ const (
 // audits look for breaches of the rules that the schema cannot state.
 func audits() []string {
 	return []string{
-		auditIndex(messageIndex, "messages WHERE active AND kind <> 'step'"),
+		auditIndex(messageIndex, searchable+" AND key <= "+newestIndexed),
 		auditIndex(noteIndex, "notes"),
 		auditIndex(trustedNoteIndex, "notes WHERE trusted"),
 		`SELECT 'the head of session ' || id || ' is not the end of its branch' FROM sessions s

@@ -17,6 +17,9 @@ type Hit struct {
 // SearchSessions finds prompts and answers on active branches, best first. The
 // query is plain text. A limit of 0 or less means all.
 func (s *Store) SearchSessions(ctx context.Context, query string, limit int) ([]Hit, error) {
+	if err := s.catchUp(ctx); err != nil {
+		return nil, err
+	}
 	q := search.Parse(query)
 	return read(ctx, s, func(tx *db.Tx) (hits []Hit, _ error) {
 		for _, key := range messageIndex.Find(tx, q, limit) {

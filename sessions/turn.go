@@ -105,7 +105,8 @@ func (t *Turn) commit(ctx context.Context, m Message, load func(*db.Tx) (session
 	// Whatever can be done before the write lock is taken, is.
 	m.Calls = summarise(m.Calls)
 	var doc search.Document
-	if m.Kind != Step {
+	long := m.Kind != Step && len(m.Text) > maxBacklogText
+	if long {
 		doc = search.Analyse(m.Text)
 	}
 
@@ -113,6 +114,9 @@ func (t *Turn) commit(ctx context.Context, m Message, load func(*db.Tx) (session
 	err := t.store.db.Write(ctx, func(tx *db.Tx) (err error) {
 		if session, err = load(tx); err != nil {
 			return err
+		}
+		if long {
+			indexBacklog(tx)
 		}
 		m.CreatedAt = now()
 		m.Depth = tx.Int("SELECT depth FROM messages WHERE key = ?", session.head) + 1
@@ -123,8 +127,10 @@ func (t *Turn) commit(ctx context.Context, m Message, load func(*db.Tx) (session
 		}
 		tx.Exec("UPDATE sessions SET head = ?, title = ?, updated_at = ? WHERE key = ?",
 			session.head, session.Title, session.UpdatedAt, session.key)
-		if m.Kind != Step {
+		if long {
 			messageIndex.Add(tx, session.head, doc)
+		} else if session.head%indexBatch == 0 {
+			indexBacklog(tx)
 		}
 		return nil
 	})

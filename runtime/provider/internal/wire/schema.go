@@ -16,12 +16,18 @@ func portableSchema(original json.RawMessage, quirks Quirks) json.RawMessage {
 	if quirks.Has(NoPatterns) {
 		original = withoutPatterns(original)
 	}
+	unwanted := []string{"oneOf", "anyOf", "allOf", "not", "enum"}
+	// Every request has every schema, and most can be passed without parsing.
+	mentioned := func(keyword string) bool { return bytes.Contains(original, []byte(`"`+keyword+`"`)) }
+	if bytes.HasPrefix(original, []byte(`{"type":"object","properties":`)) && !quirks.Has(PlainSchemas) && !slices.ContainsFunc(unwanted, mentioned) {
+		return original
+	}
 	var s schema
 	if json.Unmarshal(original, &s) != nil || s == nil {
 		s = schema{}
 	}
 	size := len(s)
-	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "not", "enum"} {
+	for _, keyword := range unwanted {
 		delete(s, keyword)
 	}
 	if len(s) == size && string(s["type"]) == `"object"` && s["properties"] != nil && !quirks.Has(PlainSchemas) {
