@@ -41,11 +41,12 @@ type agentEntry struct {
 	Params          rawObject `key:"params"`
 }
 
-func (c *Config) agent(id string) (Agent, bool) {
+// agent returns the zero Agent if there is none of that id.
+func (c *Config) agent(id string) Agent {
 	if i := slices.IndexFunc(c.Agents, func(a Agent) bool { return a.ID == id }); i >= 0 {
-		return c.Agents[i], true
+		return c.Agents[i]
 	}
-	return Agent{}, false
+	return Agent{}
 }
 
 func (l *loader) addAgent(id string, at node) error {

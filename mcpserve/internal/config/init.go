@@ -122,7 +122,7 @@ func (d *draft) sayf(format string, args ...any) {
 // review tells the owner what the changes still need in order to work.
 func (d *draft) review(result *Config, changes Changes) {
 	if changes.Model != "" || changes.BaseURL != "" {
-		agent, _ := result.agent(mainAgent)
+		agent := result.agent(mainAgent)
 		p := agent.Provider
 		d.sayf("Agent %s uses %s/%s at %s (api %q).", agent.ID, p.Name, agent.Model.Name, p.BaseURL, p.API)
 		usual, _ := preset(p.Name)

@@ -215,7 +215,7 @@ func FuzzEdit(f *testing.F) {
 		must(t, err)
 		after, err := load(o, d.saved)
 		must(t, err)
-		agent, _ := after.agent(mainAgent)
+		agent := after.agent(mainAgent)
 		equal(t, "model", agent.Provider.BaseURL+" "+agent.Model.Name, loopback+" m")
 		equal(t, "exposed", after.ExposedTools, before.ExposedTools)
 		equal(t, "deny", after.Deny, before.Deny)

@@ -13,7 +13,8 @@ const maxNameLength = 64
 // madeOf reports whether s is ASCII letters, digits and the given punctuation.
 func madeOf(s, punctuation string) bool {
 	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
-		return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(punctuation, r))
+		alphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+		return !alphanumeric && !strings.ContainsRune(punctuation, r)
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// An Error, returned by a handler, is sent exactly as it is.
+// An Error is a JSON-RPC error. A handler's is sent exactly as it is.
 type Error struct {
 	Code    int64           `json:"code"`
 	Message string          `json:"message"`
@@ -18,7 +18,7 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// ErrNoReply, returned by a handler, leaves the request unanswered.
+// ErrNoReply is how a handler leaves its request unanswered.
 var ErrNoReply = errors.New("no reply")
 
 // A frame is a JSON-RPC message from the client.
