@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,11 +21,15 @@ type Schema struct {
 // that work out of start-up; call [Schema.Err] on one that came from outside.
 func NewSchema(source string) *Schema {
 	s := &Schema{source: json.RawMessage(source)}
+	var compact bytes.Buffer
+	if json.Compact(&compact, s.source) == nil { // otherwise Err will say why
+		s.source = compact.Bytes()
+	}
 	s.compiled = sync.OnceValues(s.compile)
 	return s
 }
 
-// MarshalJSON returns the schema as it was written.
+// MarshalJSON returns the schema as it was written, less white space.
 func (s *Schema) MarshalJSON() ([]byte, error) { return s.source, nil }
 
 // Err reports why the schema cannot be used, if it cannot.
@@ -54,7 +59,7 @@ func (s *Schema) compile() (*jsonschema.Resolved, error) {
 	} else {
 		root.Schema = ""
 	}
-	resolved, err := root.Resolve(nil)
+	resolved, err := resolve(&root)
 	if err != nil {
 		return nil, fmt.Errorf("compile schema: %w", err)
 	}

@@ -49,7 +49,7 @@ func explain(root *jsonschema.Schema, fields jsonObject) ArgumentError {
 		Properties: root.Properties, PatternProperties: root.PatternProperties,
 		AdditionalProperties: root.AdditionalProperties,
 	}).CloneSchemas()
-	if resolved, err := perField.Resolve(nil); err == nil {
+	if resolved, err := resolve(perField); err == nil {
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
 			if resolved.Validate(jsonObject{name: fields[name]}) == nil {
 				continue
