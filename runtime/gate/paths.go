@@ -41,10 +41,13 @@ func resolvePaths(t *tool.Tool, bareName string, args json.RawMessage) ([]author
 		switch {
 		case slices.ContainsFunc(pathNames, is):
 			fields[name] = r.argument(fields[name])
-		case slices.ContainsFunc(patchNames, is) && json.Unmarshal(fields[name], &patch) == nil:
+		case !slices.ContainsFunc(patchNames, is):
+		case json.Unmarshal(fields[name], &patch) == nil:
 			for _, path := range patchPaths(patch) {
 				r.path(path)
 			}
+		case authority.IsWriter(bareName) && (fields[name][0] == '[' || fields[name][0] == '{'):
+			r.found = append(r.found, authority.Path{}) // a patch that we cannot read could name any file
 		}
 	}
 	if !t.External || len(r.found) == 0 {
