@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"context"
 
 	"openprogram.internal/authority"
@@ -28,15 +29,14 @@ func sessionNew(members []Member, store *sessions.Store) *tool.Tool {
 		StartsTurns: true,
 		Run: tool.Typed(func(ctx context.Context, call *tool.Call, args sessionNewArgs) (tool.Result, error) {
 			// As with prompt_send, main is always there, if only to say that it has no model.
-			if args.Agent == "" {
-				args.Agent = defaultAgent
-			} else if err := checkAgent(members, args.Agent); err != nil {
+			agent := cmp.Or(args.Agent, defaultAgent)
+			if err := checkAgent(members, agent); err != nil && agent != defaultAgent {
 				return nil, err
 			}
 			session := sessions.Session{
 				ID:        sessions.NewSessionID(),
 				Title:     sessions.Title(args.Title),
-				Agent:     args.Agent,
+				Agent:     agent,
 				Source:    call.Caller.Source(),
 				Principal: call.Caller.Speaker().Principal,
 			}
