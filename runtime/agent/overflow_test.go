@@ -107,7 +107,7 @@ func TestToolsThatFillMostOfTheContext(t *testing.T) {
 }
 
 func TestNotesGiveWayToAPromptThatJustFits(t *testing.T) {
-	eitherWording(t, func(t *testing.T, r *rig) {
+	eitherWording(t, func(_ *testing.T, r *rig) {
 		r.expose("memory_search", nil)
 		r.note(filler(150), true)
 		r.chat("", 1, 7800)

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"openprogram.internal/runtime/model"
 	"openprogram.internal/sessions"
 )
 
@@ -104,6 +105,35 @@ func TestSizeBoundsWhatIsRendered(t *testing.T) {
 				if size, got := f.size(&m), weigh(f.render(&m)); got > size {
 					t.Fatalf("%+v rendered %d tokens of the %d that it foretold", f, got, size)
 				}
+			}
+		}
+	})
+}
+
+func TestShrinkingEndsAndFindsARequestThatFits(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var b branch
+		for range rapid.IntRange(0, 6).Draw(t, "turns") {
+			b.add(sessions.Message{Kind: sessions.Prompt, Text: anyText(t)})
+			b.add(anyReply(t, sessions.Step))
+			b.add(anyReply(t, sessions.Answer))
+		}
+		notes := []sessions.Note{{ID: "n1", Text: anyText(t)}, {ID: "n2", Text: anyText(t)}}
+		prompt := "prompt" + anyText(t)
+		c := b.open(t, defaultContextTokens, instructions{newest: notes[:1], related: notes}, prompt)
+		c.tools = []model.Tool{{Description: filler(rapid.IntRange(0, 10_000).Draw(t, "tools"))}}
+		c.resize(c.tokens)
+
+		least := len(c.tools[0].Description+prompt+leftOutNotice)/3 + 1 + frameTokens
+		limit := least + rapid.IntRange(0, 5000).Draw(t, "spare")
+		states := rapid.Bool().Draw(t, "states its counts")
+		for attempt := 1; ; attempt++ {
+			size := weighRequest(validRequest(t, c))
+			if size <= limit {
+				return
+			}
+			if shrunk := states && c.shrink(limit, size) || !states && c.shrink(0, 0); !shrunk || attempt > 16 {
+				t.Fatalf("attempt %d has %d tokens of %d, though %d would do", attempt, size, limit, least)
 			}
 		}
 	})
