@@ -79,9 +79,22 @@ type Call struct {
 func Typed[Args any](run func(context.Context, *Call, Args) (Result, error)) func(context.Context, *Call) (Result, error) {
 	return func(ctx context.Context, call *Call) (Result, error) {
 		var args Args
-		if err := json.Unmarshal(call.Arguments, &args); err != nil {
+		if err := decode(call.Arguments, &args); err != nil {
 			return nil, Fail(InvalidValue, "a number is out of range or not whole", err)
 		}
 		return run(ctx, call, args)
 	}
+}
+
+// decode is [json.Unmarshal], but takes 2.0 for an integer, as a schema does.
+func decode(arguments json.RawMessage, into any) error {
+	if json.Unmarshal(arguments, into) == nil {
+		return nil
+	}
+	var fields jsonObject
+	if err := json.Unmarshal(arguments, &fields); err != nil {
+		return err
+	}
+	respelt, _ := json.Marshal(fields) // they were just decoded
+	return json.Unmarshal(respelt, into)
 }

@@ -37,8 +37,10 @@ func TestAFailureKeepsItsCauseFromTheCaller(t *testing.T) {
 
 func TestTypedRefusesANumberThatItCannotHold(t *testing.T) {
 	run := Typed(func(_ context.Context, _ *Call, args struct{ Limit int }) (Result, error) { return JSON(args.Limit) })
-	if got, err := run(t.Context(), &Call{Arguments: json.RawMessage(`{"limit":3}`)}); err != nil || got[0].Text != "3" {
-		t.Errorf("got %+v, %v", got, err)
+	for _, thirty := range []string{"30", "30.0", "3e1"} {
+		if got, err := run(t.Context(), &Call{Arguments: json.RawMessage(`{"limit":` + thirty + `}`)}); err != nil || got[0].Text != "30" {
+			t.Errorf("%s: got %+v, %v", thirty, got, err)
+		}
 	}
 	_, err := run(t.Context(), &Call{Arguments: json.RawMessage(`{"limit":1e30}`)})
 	if failure, ok := errors.AsType[*Failure](err); !ok || failure.Code() != InvalidValue {
