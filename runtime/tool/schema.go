@@ -11,6 +11,9 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
+// notBlank is what \S means in a schema. Go's own knows only ASCII spaces.
+const notBlank = `[^\s\v\p{Z}\x{FEFF}]`
+
 // A Schema is the JSON Schema of a tool's arguments.
 type Schema struct {
 	source   json.RawMessage
@@ -58,6 +61,11 @@ func (s *Schema) compile() (*jsonschema.Resolved, error) {
 		root.Schema = "http://json-schema.org/draft-07/schema#"
 	} else {
 		root.Schema = ""
+	}
+	for _, property := range root.Properties {
+		if property != nil && property.Pattern == `\S` {
+			property.Pattern = notBlank
+		}
 	}
 	resolved, err := resolve(&root)
 	if err != nil {

@@ -22,6 +22,8 @@ func TestValidateNamesTheFieldAndNeverItsValue(t *testing.T) {
 		`{"query":"q","limit":3}`:               "",
 		`{}`:                                    `"query" is required, and must be a string, of length 1 or more, not blank`,
 		`{"query":" "}`:                         `"query" must be a string, of length 1 or more, not blank`,
+		`{"query":"\u000b\u00a0\u3000\ufeff"}`:  `"query" must be a string, of length 1 or more, not blank`,
+		`{"query":"\u3000咖"}`:                   "",
 		`{"query":"q","limit":"private"}`:       `"limit" must be an integer, at least 1, at most 50`,
 		`{"query":"q","mode":"private"}`:        `"mode" must be one of ["fast","full"]`,
 		`{"query":"q","tags":["private"]}`:      `"tags" must be an array, with 2 or fewer items, each item a string or null, of length 3 or less`,

@@ -110,7 +110,7 @@ func constraints(s *jsonschema.Schema) []string {
 	)
 	switch s.Pattern {
 	case "":
-	case `\S`:
+	case `\S`, notBlank:
 		says = append(says, "not blank")
 	default:
 		says = append(says, "matching "+s.Pattern)
