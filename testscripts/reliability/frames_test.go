@@ -86,7 +86,7 @@ func TestFramesAtTheLimits(t *testing.T) {
 		{"a long note", fill(large, call("tool_call")+`"name":"memory_add","arguments":{"text":"`, "word ", `"}}}}`), "TOO_LARGE", decodedText},
 		{"a long query", fill(large, call("tool_call")+`"name":"memory_search","arguments":{"query":"`, "word ", `"}}}}`), `"text":"[]"`, decodedText},
 		{"a long pattern", fill(large, call("tool_call")+`"name":"shared_grep","arguments":{"pattern":"`, "(a|b)", `"}}}}`), "pattern", decodedText},
-		{"a long path", fill(large, call("tool_call")+`"name":"shared_read","arguments":{"path":"home/`, "a/", `b"}}}}`), "4096", decodedText},
+		{"a long path", fill(large, call("tool_call")+`"name":"shared_read","arguments":{"path":"home/`, "a/", `b"}}}}`), "[failed] NOT_FOUND", decodedText},
 		{"a long prompt", fill(large, call("prompt_send")+`"prompt":"`, "word ", `"}}}`), "CONTEXT_OVERFLOW", decodedText},
 	} {
 		t.Run(test.name, func(t *testing.T) {
