@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -142,12 +143,16 @@ func naming(root string, paths []place) string {
 // them reach the foot of the ladder.
 func forAnySetting(t *testing.T, check func(*rapid.T, *rig, setting, string)) {
 	root := tree(t, "work", "other", "state", "work/out -> ../other", "work/innocent -> @/state/token")
+	shared := newRig(t) // one audit log, since closing one waits for the disk
 	rapid.Check(t, func(t *rapid.T) {
 		for range 10 {
-			r := rigIn(t, root+"/state")
+			days, _ := filepath.Glob(shared.stateDir + "/audit/*")
+			for _, day := range days {
+				must(t, os.Truncate(day, 0))
+			}
+			r := rigIn(t, shared.stateDir)
+			r.Audit = shared.Audit
 			check(t, r, anySetting(t), root)
-			must(t, os.RemoveAll(root+"/state/audit"))
-			must(t, r.Audit.Close())
 		}
 	})
 }
