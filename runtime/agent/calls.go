@@ -101,7 +101,7 @@ func forModel(err error) string {
 func (l *loop) withoutSecrets(call model.Call) sessions.Call {
 	hide := l.runner.Gate.Secrets.Hide
 	args := json.RawMessage(hide(string(call.Arguments)))
-	if !json.Valid(args) {
+	if !json.Valid(args) || l.runner.Gate.Secrets.InJSON(args) {
 		args = json.RawMessage("{}")
 	}
 	return sessions.Call{ID: hide(call.ID), Name: hide(call.Name), Arguments: args}

@@ -121,7 +121,7 @@ func (l *loop) message(kind sessions.Kind, reply model.Reply) sessions.Message {
 		Model:   l.agent.Model,
 		Usage:   sessions.Usage{Input: reply.Usage.Input, Cached: reply.Usage.Cached, Output: reply.Usage.Output},
 	}
-	if !secrets.In(string(reply.Replay)) { // it is signed, so it cannot be edited
+	if !secrets.InJSON(reply.Replay) { // it is signed, so it cannot be edited
 		m.Replay = reply.Replay
 	}
 	if l.conversation != nil {

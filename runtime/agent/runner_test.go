@@ -70,6 +70,21 @@ func TestAPromptBehindACancellationWaits(t *testing.T) {
 	})
 }
 
+func TestATurnCancelledAtOnceKeepsItsPrompt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.script(model.Reply{Text: "too late"})
+		turn := r.begin(t.Context(), "", "kept")
+		r.Cancel(turn.SessionID())
+		if _, err := turn.Run(); !errors.Is(err, ErrCancelled) || len(r.requests) > 0 {
+			t.Fatalf("got %v after %d requests", err, len(r.requests))
+		}
+		if messages := r.stored(turn.SessionID()); len(messages) != 1 || messages[0].Text != "kept" {
+			t.Errorf("stored %+v", messages)
+		}
+	})
+}
+
 func TestAtMost64TurnsRun(t *testing.T) {
 	r := newRig(t)
 	hungUp := errors.New("the host hung up")
@@ -86,7 +101,7 @@ func TestAtMost64TurnsRun(t *testing.T) {
 
 	cancel(hungUp)
 	for i, turn := range turns {
-		if _, err := turn.Run(); errors.Is(err, hungUp) != (i > 0) || errors.Is(err, ErrCancelled) != (i == 0) || turn.Stored() {
+		if _, err := turn.Run(); errors.Is(err, hungUp) != (i > 0) || errors.Is(err, ErrCancelled) != (i == 0) {
 			t.Errorf("turn %d: %v", i, err)
 		}
 	}

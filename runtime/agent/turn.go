@@ -6,10 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	"openprogram.internal/authority/audit"
 	"openprogram.internal/sessions"
 )
+
+// A turn that is cancelled at once still keeps its prompt, unless the database
+// makes it wait longer than this.
+const promptGrace = time.Second
 
 var errFinished = errors.New("turn finished")
 
@@ -83,16 +88,31 @@ func (t *Turn) storePrompt() (*sessions.Turn, error) {
 		Text:    t.runner.Gate.Secrets.Hide(t.prompt.Text),
 		Speaker: sessions.Speaker{Kind: who.Speaker().Kind, ID: who.Speaker().ID, Tier: string(who.Tier())},
 	}
+	ctx, release := lagging(t.ctx, promptGrace)
+	defer release()
 	if t.prompt.SessionID != "" {
-		return t.runner.Store.ContinueTurn(t.ctx, t.sessionID, prompt)
+		return t.runner.Store.ContinueTurn(ctx, t.sessionID, prompt)
 	}
-	return t.runner.Store.StartTurn(t.ctx, sessions.Session{
+	return t.runner.Store.StartTurn(ctx, sessions.Session{
 		ID:        t.sessionID,
 		Title:     sessions.Title(prompt.Text),
 		Agent:     cmp.Or(t.prompt.Agent, Main),
 		Source:    who.Source(),
 		Principal: who.Speaker().Principal,
 	}, prompt)
+}
+
+// lagging returns a context that ends some time after ctx does.
+func lagging(ctx context.Context, lag time.Duration) (_ context.Context, release func()) {
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(lag):
+			cancel()
+		case <-late.Done():
+		}
+	})
+	return late, func() { stop(); cancel() }
 }
 
 func (t *Turn) auditFinished(failure string, usage sessions.Usage) {

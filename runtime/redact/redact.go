@@ -2,6 +2,7 @@
 package redact
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -47,4 +48,22 @@ func (s Secrets) Hide(text string) string {
 // In reports whether text holds a secret.
 func (s Secrets) In(text string) bool {
 	return slices.ContainsFunc(s.spellings, func(spelling string) bool { return strings.Contains(text, spelling) })
+}
+
+// InJSON is [Secrets.In] for JSON text, whatever escapes it is written with.
+func (s Secrets) InJSON(data []byte) bool {
+	if s.In(string(data)) {
+		return true
+	}
+	if !bytes.Contains(data, []byte(`\`)) {
+		return false
+	}
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	for {
+		token, err := dec.Token()
+		if text, _ := token.(string); err != nil || s.In(text) {
+			return err == nil
+		}
+	}
 }

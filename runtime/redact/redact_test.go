@@ -59,3 +59,17 @@ func TestZeroSecretsHideNothing(t *testing.T) {
 		t.Error("the zero value hides something")
 	}
 }
+
+func TestInJSON(t *testing.T) {
+	secrets := redact.New("sk/12345678")
+	for data, want := range map[string]bool{
+		`{"a":"sk/12345678"}`:           true,
+		`{"a":[1e999,"sk\/12345678"]}`:  true,
+		`{"\u0073k/12345678":true}`:     true,
+		`{"a":"sk\/1234567","b":"8\n"}`: false,
+	} {
+		if got := secrets.InJSON([]byte(data)); got != want {
+			t.Errorf("InJSON(%s) = %v, want %v", data, got, want)
+		}
+	}
+}
