@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 
@@ -14,6 +15,9 @@ import (
 // revision, each result names its type and its server, and a cancelled request
 // is not answered. The SDK sees to that for every method but tools/call.
 const sessionlessRevision = "2026-07-28"
+
+// baselineRevision is the newest that has a handshake.
+const baselineRevision = "2025-11-25"
 
 type requestMeta struct {
 	ProgressToken json.RawMessage `json:"progressToken"`
@@ -51,4 +55,26 @@ func (s *Server) completeResult() *sessionlessResult {
 	result := &sessionlessResult{ResultType: "complete"}
 	result.Meta.Server = s.implementation()
 	return result
+}
+
+// initializeAfterDiscover lets a client look with server/discover and then
+// choose the handshake after all, which the SDK would take for a second one.
+func (s *Server) initializeAfterDiscover() mcp.Middleware {
+	initialized := false // the SDK handles one initialize at a time
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			params, ok := req.GetParams().(*mcp.InitializeParams)
+			if !ok || initialized {
+				return next(ctx, method, req)
+			}
+			if initialized = true; !s.conn.Greeted() {
+				return next(ctx, method, req)
+			}
+			revision := min(params.ProtocolVersion, baselineRevision)
+			if !slices.Contains(mcp.SupportedProtocolVersions(), revision) {
+				revision = baselineRevision
+			}
+			return &mcp.InitializeResult{ProtocolVersion: revision, Capabilities: capabilities(), ServerInfo: s.implementation()}, nil
+		}
+	}
 }

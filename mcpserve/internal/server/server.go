@@ -35,10 +35,8 @@ type Server struct {
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	s.tools = s.fixedTools()
 	s.conn = stdio.New(in, out, stdio.Options{CallTool: s.callTool, Check: s.checkToken, Unlimited: "prompt_cancel", Log: s.Log})
-	sdk := mcp.NewServer(s.implementation(), &mcp.ServerOptions{
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
-	})
-	sdk.AddReceivingMiddleware(s.listTools)
+	sdk := mcp.NewServer(s.implementation(), &mcp.ServerOptions{Capabilities: capabilities()})
+	sdk.AddReceivingMiddleware(s.listTools, s.initializeAfterDiscover())
 	// The connection, not the SDK, decides how each call ends.
 	if _, err := sdk.Connect(context.WithoutCancel(ctx), s.conn, nil); err != nil {
 		return err
@@ -55,6 +53,10 @@ func (s *Server) checkToken() error {
 
 func (s *Server) implementation() *mcp.Implementation {
 	return &mcp.Implementation{Name: "mcp-serve", Version: s.Version}
+}
+
+func capabilities() *mcp.ServerCapabilities {
+	return &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}
 }
 
 // listTools fills in the SDK's empty list. Were the six added to the SDK, it
