@@ -11,7 +11,7 @@ import (
 )
 
 // A fileSet identifies the database, its log and the log's index.
-type fileSet [3]fs.FileInfo
+type fileSet [3]fileID
 
 func (db *DB) fileNames() [3]string {
 	return [3]string{db.path, db.path + "-wal", db.path + "-shm"}
@@ -64,7 +64,7 @@ func (db *DB) pin() error {
 	var files fileSet
 	for i, name := range db.fileNames() {
 		var err error
-		if files[i], err = os.Lstat(name); err != nil {
+		if files[i], _, err = lookAt(name); err != nil {
 			return err
 		}
 	}
@@ -80,13 +80,13 @@ func (db *DB) inPlace() error {
 		return nil
 	}
 	for i, name := range db.fileNames() {
-		info, err := os.Lstat(name)
+		id, size, err := lookAt(name)
 		switch {
-		case errors.Is(err, fs.ErrNotExist), err == nil && !os.SameFile(info, files[i]):
+		case errors.Is(err, fs.ErrNotExist), err == nil && id != files[i]:
 			return &Fault{Deleted, db.path, fmt.Errorf("%s was deleted or replaced while in use", filepath.Base(name))}
 		case err != nil:
 			return err
-		case name == db.path && info.Size() == 0:
+		case name == db.path && size == 0:
 			return &Fault{Corrupt, db.path, errors.New("the file was emptied while in use")}
 		}
 	}
