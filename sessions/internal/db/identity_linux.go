@@ -8,8 +8,7 @@ import (
 )
 
 // lookAt asks for no timestamps. Once those have been read, Linux gives the
-// file's next write a fresh one, and syncing that write then costs a commit of
-// the file system's journal: about three times as long.
+// file's next write a fresh one, and syncing that write takes a third longer.
 func lookAt(path string) (id fileID, size int64, err error) {
 	var stat unix.Statx_t
 	err = unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO|unix.STATX_SIZE, &stat)
