@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"runtime/debug"
 	"strings"
+	"unicode/utf8"
 
 	"openprogram.internal/runtime/tool"
 )
@@ -63,7 +64,10 @@ func (g *Gate) inspect(t *tool.Tool, result tool.Result) (tool.Result, error) {
 			return nil, tool.Fail(tool.TooLarge, "the result is past the limit of 4 MiB; ask for less", nil)
 		}
 		if block.MediaType == "" && block.Image == nil {
-			clean[i].Text = g.Secrets.Hide(strings.ToValidUTF8(block.Text, "\uFFFD"))
+			if !utf8.ValidString(block.Text) { // which is much the quicker of the two
+				block.Text = strings.ToValidUTF8(block.Text, "\uFFFD")
+			}
+			clean[i].Text = g.Secrets.Hide(block.Text)
 			continue
 		}
 		actual := http.DetectContentType(block.Image)

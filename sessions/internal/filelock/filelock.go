@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,7 +16,10 @@ var ErrHeld = errors.New("lock is held")
 
 // A Lock is a held byte. It has an open file description to itself, which is
 // what the kernel takes to be the owner.
-type Lock struct{ file *os.File }
+type Lock struct {
+	fd   int // not an os.File, whose set-up costs more than the lock does
+	path string
+}
 
 // Try locks the byte at offset, or returns [ErrHeld]. It creates the file if
 // need be, but not its directory.
@@ -38,28 +40,31 @@ func (l *Lock) Release() {
 	// Closing is not enough: a child between fork and exec shares the
 	// description. Should the unlock fail, the close still follows.
 	_ = l.set(tryLock, unix.F_UNLCK, 0, 0)
-	_ = l.file.Close()
+	_ = unix.Close(l.fd)
 }
 
 func open(path string) (*Lock, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
-	if err != nil {
-		return nil, err
+	for {
+		switch fd, err := unix.Open(path, unix.O_RDWR|unix.O_CREAT|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600); {
+		case err == nil:
+			return &Lock{fd, path}, nil
+		case !errors.Is(err, unix.EINTR):
+			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		}
 	}
-	return &Lock{file}, nil
 }
 
 // set changes the lock on a range. A length of 0 reaches to the end.
 func (l *Lock) set(command int, kind int16, offset, length int64) error {
 	region := unix.Flock_t{Type: kind, Whence: io.SeekStart, Start: offset, Len: length}
 	for {
-		switch err := unix.FcntlFlock(l.file.Fd(), command, &region); {
+		switch err := unix.FcntlFlock(uintptr(l.fd), command, &region); {
 		case err == nil:
 			return nil
 		case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EACCES):
 			return ErrHeld
 		case !errors.Is(err, unix.EINTR):
-			return &fs.PathError{Op: "lock", Path: l.file.Name(), Err: err}
+			return &fs.PathError{Op: "lock", Path: l.path, Err: err}
 		}
 	}
 }
