@@ -16,7 +16,7 @@ func TestReleaseBeatsAnInheritedDescriptor(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	inherited, err := unix.Dup(int(lock.file.Fd())) // as in a child between fork and exec
+	inherited, err := unix.Dup(lock.fd) // as in a child between fork and exec
 	if err != nil {
 		t.Fatal(err)
 	}
