@@ -10,8 +10,8 @@ import (
 	"openprogram.internal/sessions/internal/search"
 )
 
-// MaxNote bounds a note's text and tags together, in bytes.
-const MaxNote = 64 << 10
+// maxNote bounds a note's text and tags together, in bytes.
+const maxNote = 64 << 10
 
 // The reasons for which [Store.AddNote] refuses a note.
 var (
@@ -42,7 +42,7 @@ func (s *Store) AddNote(ctx context.Context, note Note) (Note, error) {
 	for _, tag := range note.Tags {
 		size += len(tag)
 	}
-	if size > MaxNote {
+	if size > maxNote {
 		return Note{}, ErrTooLarge
 	}
 	if strings.TrimSpace(note.Text) == "" {

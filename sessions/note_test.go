@@ -27,7 +27,7 @@ func TestNoteRoundTrip(t *testing.T) {
 
 func TestNoteLimits(t *testing.T) {
 	store := open(t, t.TempDir())
-	full := strings.Repeat("x", sessions.MaxNote)
+	full := strings.Repeat("x", 64<<10)
 	addNote(t, store, full)
 	wantError(t, second(store.AddNote(t.Context(), sessions.Note{Text: full + "x"})), sessions.ErrTooLarge)
 	wantError(t, second(store.AddNote(t.Context(), sessions.Note{Text: full, Tags: []string{"x"}})), sessions.ErrTooLarge)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 
 	"openprogram.internal/authority"
@@ -70,7 +71,13 @@ func (g *Gate) Call(ctx context.Context, req Request) (tool.Result, error) {
 	return result, err
 }
 
-func (g *Gate) call(ctx context.Context, req Request) (tool.Result, error) {
+func (g *Gate) call(ctx context.Context, req Request) (result tool.Result, err error) {
+	// Not only a tool can panic: so can the validator, on an upstream's schema.
+	defer func() {
+		if p := recover(); p != nil {
+			result, err = nil, executionFailed(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
+		}
+	}()
 	t, err := g.reach(ctx, req)
 	if err != nil {
 		return nil, err

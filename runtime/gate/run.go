@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"runtime/debug"
 	"strings"
 	"unicode/utf8"
 
@@ -33,14 +32,9 @@ func (g *Gate) canonical(args json.RawMessage) (json.RawMessage, error) {
 	return json.RawMessage(g.Secrets.Hide(string(encoded))), nil
 }
 
-// run turns whatever the tool does into a clean result or a [*tool.Failure].
-func (g *Gate) run(ctx context.Context, t *tool.Tool, call *tool.Call) (result tool.Result, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			result, err = nil, executionFailed(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
-		}
-	}()
-	result, err = t.Run(ctx, call)
+// run turns whatever the tool returns into a clean result or a [*tool.Failure].
+func (g *Gate) run(ctx context.Context, t *tool.Tool, call *tool.Call) (tool.Result, error) {
+	result, err := t.Run(ctx, call)
 	if err == nil {
 		return g.inspect(t, result)
 	}
