@@ -15,7 +15,8 @@ import (
 // with [Turn.Close] or with the process. It holds no connection, so it may
 // last as long as a model takes.
 type Turn struct {
-	store *Store
+	store  *Store
+	prompt Message
 
 	mu      sync.Mutex
 	lock    *filelock.Lock // nil once closed
@@ -46,7 +47,7 @@ func (s *Store) beginTurn(ctx context.Context, id string, prompt Message, load f
 	}
 	t := &Turn{store: s, lock: lock}
 	prompt.Kind = Prompt
-	if _, err := t.commit(ctx, prompt, load); err != nil {
+	if t.prompt, err = t.commit(ctx, prompt, load); err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -60,6 +61,9 @@ func (s *Store) lockSession(ctx context.Context, id string) (*filelock.Lock, err
 	}
 	return lock, err
 }
+
+// Prompt returns the turn's prompt, as it was stored.
+func (t *Turn) Prompt() Message { return t.prompt }
 
 // Session returns the session as of the turn's last commit.
 func (t *Turn) Session() Session {

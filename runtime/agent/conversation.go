@@ -42,6 +42,10 @@ func (l *loop) loadConversation(ctx context.Context) (*conversation, error) {
 		return nil, err
 	}
 	c.resize(l.runner.learnt.of(l.agent))
+	if prompt := l.stored.Prompt(); prompt.Depth == 1 { // there is no history to read
+		c.messages, c.known = []sessions.Message{prompt}, c.tokens
+		return c, nil
+	}
 	return c, c.read(l.runner.Store.Branch(ctx, l.sessionID))
 }
 

@@ -28,6 +28,7 @@ const (
 type DB struct {
 	path       string
 	lockPath   string
+	fileNames  [3]string // the database, its log and the log's index
 	migrations []string
 
 	setup   *filelock.Mutex
@@ -49,12 +50,14 @@ type DB struct {
 // New returns the database in dir, whose schema is the result of running the
 // migrations in order. It does no I/O.
 func New(dir string, migrations []string) *DB {
+	path, lockPath := filepath.Join(dir, "state.db"), filepath.Join(dir, "turns.lock")
 	return &DB{
-		path:       filepath.Join(dir, "state.db"),
-		lockPath:   filepath.Join(dir, "turns.lock"),
+		path:       path,
+		lockPath:   lockPath,
+		fileNames:  [3]string{path, path + "-wal", path + "-shm"},
 		migrations: migrations,
-		setup:      filelock.NewMutex(filepath.Join(dir, "turns.lock"), setupBytes),
-		writer:     filelock.NewMutex(filepath.Join(dir, "turns.lock"), writerBytes),
+		setup:      filelock.NewMutex(lockPath, setupBytes),
+		writer:     filelock.NewMutex(lockPath, writerBytes),
 		readers:    make(chan struct{}, maxReaders),
 	}
 }
@@ -80,7 +83,10 @@ func (db *DB) asReader(ctx context.Context, use func(*Tx) error) error {
 	select {
 	case db.readers <- struct{}{}:
 		defer func() { <-db.readers }()
-		return db.lend(ctx, use)
+		return db.lend(ctx, func(tx *Tx) error {
+			tx.conn.SetInterrupt(ctx.Done())
+			return use(tx)
+		})
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -111,7 +117,6 @@ func (db *DB) lend(ctx context.Context, use func(*Tx) error) error {
 
 	tx := &Tx{conn: conn}
 	defer tx.end()
-	conn.SetInterrupt(ctx.Done())
 	if err := use(tx); tx.err == nil {
 		return err
 	}

@@ -13,10 +13,6 @@ import (
 // A fileSet identifies the database, its log and the log's index.
 type fileSet [3]fileID
 
-func (db *DB) fileNames() [3]string {
-	return [3]string{db.path, db.path + "-wal", db.path + "-shm"}
-}
-
 // create makes an empty database if there is none, so that SQLite's own files
 // inherit its mode. It never opens an existing one: closing that descriptor
 // would drop the locks that SQLite holds for this process.
@@ -46,8 +42,7 @@ func (db *DB) requireWritable() error {
 	if !info.Mode().IsRegular() {
 		return &Fault{Corrupt, db.path, errors.New("not a regular file")}
 	}
-	names := db.fileNames()
-	for _, name := range append(names[:], filepath.Dir(db.path)) {
+	for _, name := range append(db.fileNames[:], filepath.Dir(db.path)) {
 		if err := unix.Access(name, unix.R_OK|unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return &fs.PathError{Op: "write", Path: name, Err: err}
 		}
@@ -62,7 +57,7 @@ func (db *DB) pin() error {
 		return db.inPlace()
 	}
 	var files fileSet
-	for i, name := range db.fileNames() {
+	for i, name := range db.fileNames {
 		var err error
 		if files[i], _, err = lookAt(name); err != nil {
 			return err
@@ -79,7 +74,7 @@ func (db *DB) inPlace() error {
 	if files == nil {
 		return nil
 	}
-	for i, name := range db.fileNames() {
+	for i, name := range db.fileNames {
 		id, size, err := lookAt(name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist), err == nil && id != files[i]:

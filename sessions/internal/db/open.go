@@ -50,7 +50,7 @@ func (db *DB) prepare(ctx context.Context, conn *sqlite.Conn) error {
 	tx.Exec("PRAGMA secure_delete = ON")
 	tx.Exec("PRAGMA temp_store = MEMORY")
 	tx.Exec("PRAGMA journal_size_limit = 8388608")
-	tx.execWithin(patience, "PRAGMA journal_mode = WAL")
+	tx.execWithin(ctx, patience, "PRAGMA journal_mode = WAL")
 	if tx.err == nil && version < len(db.migrations) {
 		tx.err = sqlitemigration.Migrate(ctx, conn, sqlitemigration.Schema{AppID: applicationID, Migrations: db.migrations})
 	}

@@ -37,20 +37,19 @@ func (db *DB) Erase(ctx context.Context, work func(*Tx) error) error {
 		}
 		// The deletion stands whether or not this succeeds.
 		scrub := &Tx{conn: tx.conn}
-		scrub.execWithin(scrubPatience, "PRAGMA wal_checkpoint(TRUNCATE)")
+		scrub.execWithin(ctx, scrubPatience, "PRAGMA wal_checkpoint(TRUNCATE)")
 		return nil
 	})
 }
 
 func (db *DB) commit(ctx context.Context, tx *Tx, work func(*Tx) error) error {
-	tx.execWithin(patience, "BEGIN IMMEDIATE")
+	tx.execWithin(ctx, patience, "BEGIN IMMEDIATE")
 	db.requireVersion(tx)
 	if err := work(tx); err != nil {
 		return err
 	}
-	// The outcome of a commit must be known, so this is the last point at
-	// which ctx counts.
-	tx.conn.SetInterrupt(nil)
+	// A write is short, and the outcome of its commit must be known. So it is
+	// never interrupted, and this is the last point at which ctx counts.
 	tx.fail(ctx.Err())
 	tx.Exec("COMMIT")
 	tx.fail(db.inPlace())
@@ -59,7 +58,7 @@ func (db *DB) commit(ctx context.Context, tx *Tx, work func(*Tx) error) error {
 
 // execWithin runs a statement that waits at most d for SQLite's locks. It
 // polls in Go, because SQLite's own time-out cannot be interrupted.
-func (tx *Tx) execWithin(d time.Duration, query string) {
+func (tx *Tx) execWithin(ctx context.Context, d time.Duration, query string) {
 	tx.conn.SetBusyTimeout(0)
 	defer tx.conn.SetBlockOnBusy()
 	for deadline := time.Now().Add(d); tx.err == nil; time.Sleep(5 * time.Millisecond) {
@@ -67,6 +66,6 @@ func (tx *Tx) execWithin(d time.Duration, query string) {
 		if !blocked || time.Now().After(deadline) {
 			return
 		}
-		tx.err = nil
+		tx.err = ctx.Err()
 	}
 }
