@@ -50,8 +50,6 @@ func isProtectedName(name string) bool {
 	case ".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".envrc",
 		".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", ".kshrc", ".cshrc", ".tcshrc", ".login", "config.fish":
 		return true
-	case "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk":
-		return true
 	case ".env.example":
 		return false
 	}
@@ -59,7 +57,19 @@ func isProtectedName(name string) bool {
 	case ".pem", ".key", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore":
 		return true
 	}
-	return strings.HasPrefix(name, ".env.")
+	return strings.HasPrefix(name, ".env.") || isSSHKey(name)
+}
+
+// isSSHKey also knows names such as id_rsa_work and id_rsa.bak.
+func isSSHKey(name string) bool {
+	kind, ok := strings.CutPrefix(name, "id_")
+	if !ok || path.Ext(name) == ".pub" {
+		return false
+	}
+	if end := strings.IndexAny(kind, "_-.~ "); end >= 0 {
+		kind = kind[:end]
+	}
+	return kind == "rsa" || kind == "dsa" || kind == "ecdsa" || kind == "ed25519"
 }
 
 // within reports whether abs is dir or lies below it.
