@@ -69,6 +69,7 @@ type interpreter struct {
 	valueOptions []string // the next argument is the option's own
 	clusters     bool     // a code option counts anywhere in a cluster, as in -ce
 	repeats      bool     // options, and so more code, may follow the code
+	joins        bool     // all that follows a code option is code
 }
 
 func interpreterNamed(program string) (lang interpreter, ok bool) {
@@ -79,7 +80,7 @@ func interpreterNamed(program string) (lang interpreter, ok bool) {
 	case "fish", "nu":
 		return interpreter{codeOptions: options("-c -C --command --commands --init-command"), repeats: true}, true
 	case "pwsh", "powershell":
-		return interpreter{codeOptions: options("-c -Command -command"), valueOptions: options("-ExecutionPolicy")}, true
+		return interpreter{codeOptions: options("-c -C -Command -command"), valueOptions: options("-ExecutionPolicy"), joins: true}, true
 	case "python", "pypy":
 		return interpreter{codeOptions: options("-c -m"), valueOptions: options("-W -X")}, true
 	case "node", "nodejs", "bun", "deno":
@@ -103,6 +104,8 @@ func (lang interpreter) code(args []string, certain bool) (indexes []int) {
 	wantCode, haveCode := false, false
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
+		case wantCode && lang.joins:
+			indexes = append(indexes, i)
 		case lang.isCodeOption(arg):
 			wantCode = true
 			if lang.clusters && strings.HasSuffix(arg, "o") {
