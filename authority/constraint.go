@@ -29,7 +29,7 @@ func (p *Policy) brokenConstraint(call Call) string {
 	switch {
 	case isExecutor(call.BareName):
 		return "shells, code execution and worktrees are never available over MCP"
-	case IsWriter(call.BareName) && (len(call.Paths) == 0 || slices.ContainsFunc(call.Paths, p.outsideWorkingDirs)):
+	case IsWriter(call.BareName) && (!call.hasTarget() || slices.ContainsFunc(call.Paths, p.outsideWorkingDirs)):
 		return "files may be written only by absolute path inside the owner's working directories"
 	case call.External && slices.ContainsFunc(call.Paths, p.offLimits):
 		return "every path must be absolute, and none may be protected"

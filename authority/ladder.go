@@ -18,6 +18,13 @@ type Path struct {
 	// Real has them resolved. Both are empty if the argument was not an
 	// absolute path, or could not be resolved.
 	Real string
+	// Stray marks a path that the tool may ignore, or take for something else.
+	// It counts against a call like any other, but is never its target.
+	Stray bool
+}
+
+func (c Call) hasTarget() bool {
+	return slices.ContainsFunc(c.Paths, func(p Path) bool { return !p.Stray })
 }
 
 // A Policy is the owner's part in a decision.

@@ -66,7 +66,7 @@ func (r Rule) restricts(call Call) bool {
 	if r.tool != call.Tool {
 		return false
 	}
-	return r.glob == "" || len(call.Paths) == 0 || slices.ContainsFunc(call.Paths, func(p Path) bool {
+	return r.glob == "" || !call.hasTarget() || slices.ContainsFunc(call.Paths, func(p Path) bool {
 		return p.Real == "" || r.coversTree(p.Real) || p.Named != p.Real && r.coversTree(p.Named)
 	})
 }
@@ -83,7 +83,7 @@ func (r Rule) permits(call Call) bool {
 	if r.tool != call.Tool {
 		return false
 	}
-	return r.glob == "" || len(call.Paths) > 0 && !slices.ContainsFunc(call.Paths, func(p Path) bool {
+	return r.glob == "" || call.hasTarget() && !slices.ContainsFunc(call.Paths, func(p Path) bool {
 		return p.Real == "" || !doublestar.MatchUnvalidated(r.glob, p.Real)
 	})
 }

@@ -33,8 +33,13 @@ func resolvePaths(t *tool.Tool, bareName string, args json.RawMessage) ([]author
 		return nil, nil, err
 	}
 	pathNames, patchNames := pathArgs(t, bareName)
+	var misplaced []string
+	if t.Misplaced != nil {
+		misplaced = t.Misplaced(fields)
+	}
 	r := resolver{locate: t.Locate}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		r.stray = t.Schema.Overlooks(name) || slices.Contains(misplaced, name)
 		// Go programs, among others, read "Path" as "path".
 		is := func(candidate string) bool { return strings.EqualFold(name, candidate) }
 		var patch string
@@ -59,6 +64,7 @@ func resolvePaths(t *tool.Tool, bareName string, args json.RawMessage) ([]author
 
 type resolver struct {
 	locate func(string) string
+	stray  bool // true of the argument being read
 	found  []authority.Path
 }
 
@@ -95,7 +101,7 @@ func (r *resolver) path(arg string) string {
 		r.found = append(r.found, authority.Path{})
 		return arg
 	}
-	r.found = append(r.found, authority.Path{Named: filepath.Clean(abs), Real: resolved})
+	r.found = append(r.found, authority.Path{Named: filepath.Clean(abs), Real: resolved, Stray: r.stray})
 	return resolved
 }
 

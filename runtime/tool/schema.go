@@ -47,6 +47,13 @@ func (s *Schema) Declares(property string) bool {
 	return err == nil && resolved.Schema().Properties[property] != nil
 }
 
+// Overlooks reports whether the schema lists its top-level properties, and
+// this is not one of them.
+func (s *Schema) Overlooks(property string) bool {
+	resolved, err := s.compiled()
+	return err != nil || len(resolved.Schema().Properties) > 0 && !s.Declares(property)
+}
+
 func (s *Schema) compile() (*jsonschema.Resolved, error) {
 	var root jsonschema.Schema
 	if err := json.Unmarshal(s.source, &root); err != nil {

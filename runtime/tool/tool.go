@@ -23,6 +23,9 @@ type Tool struct {
 	PathArgs []string
 	// Locate, unless nil, makes a path argument absolute.
 	Locate func(arg string) string
+	// Misplaced, unless nil, names those of the arguments that would not reach
+	// the program in the place that was meant for them.
+	Misplaced func(arguments map[string]json.RawMessage) []string
 	// StartsTurns keeps the tool from the agent's model: turns do not nest.
 	StartsTurns bool
 

@@ -96,29 +96,22 @@ func (l *loader) addCommand(name string, at node) (err error) {
 		return err
 	}
 	if entry.InputSchema != nil {
-		if spec.Schema, err = entry.schema(at); err != nil {
-			return err
+		spec.Schema = tool.NewSchema(string(entry.InputSchema))
+		if err := spec.Schema.Err(); err != nil {
+			return at.get("input_schema").errorf(`%v; write a JSON Schema such as {"type": "object", "properties": {"rev": {"type": "string"}}}`, err)
 		}
 	}
 	if err := spec.Validate(); err != nil {
 		return argv.errorf("%v", err)
 	}
-	l.Commands = append(l.Commands, spec)
-	return nil
-}
-
-func (e commandEntry) schema(at node) (*tool.Schema, error) {
-	schema := tool.NewSchema(string(e.InputSchema))
-	if err := schema.Err(); err != nil {
-		return nil, at.get("input_schema").errorf(`%v; write a JSON Schema such as {"type": "object", "properties": {"rev": {"type": "string"}}}`, err)
-	}
 	// A misspelt name here would leave the real path argument unchecked.
 	for i, arg := range at.get("path_args").elements() {
-		if !schema.Declares(e.PathArgs[i]) {
-			return nil, arg.errorf(`%q is not an argument of this command; name one of the "properties" of its "input_schema"`, e.PathArgs[i])
+		if name := entry.PathArgs[i]; !spec.InputSchema().Declares(name) {
+			return arg.errorf(`%q is not an argument of this command; name one of the placeholders in its "argv"`, name)
 		}
 	}
-	return schema, nil
+	l.Commands = append(l.Commands, spec)
+	return nil
 }
 
 func (l *loader) addUpstream(name string, at node) (err error) {

@@ -112,6 +112,7 @@ func mistakes() (all []mistake) {
 			mistake{`"c": {"argv": ["x"], "input_schema": {}}`, `"type": "object"`},
 			mistake{`"c": {"argv": ["x"], "input_schema": {"type": "object", "properties": {"a": {"pattern": "("}}}}`, "commands.c.input_schema: "},
 			mistake{`"c": {"argv": ["x"], "input_schema": {"type": "object"}, "path_args": ["flie"]}`, `"flie" is not an argument`},
+			mistake{`"c": {"argv": ["cat", "{file}"], "path_args": ["flie"]}`, `"flie" is not an argument`},
 			mistake{`"c": {"argv": ["x"], "env": {"KEY=` + secret + `": ""}}`, `"NAME": "value"`},
 		),
 		within("upstreams",

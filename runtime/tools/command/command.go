@@ -44,10 +44,11 @@ func New(spec Spec, host external.Host) *tool.Tool {
 	return &tool.Tool{
 		Name:        spec.Name,
 		Description: spec.Description,
-		Schema:      cmp.Or(spec.Schema, c.argv.schema()),
+		Schema:      spec.InputSchema(),
 		Capability:  cmp.Or(spec.Capability, authority.ProcessExec),
 		External:    true,
 		PathArgs:    spec.PathArgs,
+		Misplaced:   c.argv.misplaced,
 		Run:         c.run,
 	}
 }

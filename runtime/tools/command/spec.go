@@ -35,6 +35,14 @@ type Spec struct {
 	PathArgs []string
 }
 
+// InputSchema is Schema, or its default.
+func (s Spec) InputSchema() *tool.Schema {
+	if s.Schema != nil {
+		return s.Schema
+	}
+	return parse(s.Argv, nil).schema()
+}
+
 // Validate reports the first thing wrong with the spec, and how to mend it.
 func (s Spec) Validate() error {
 	if len(s.Argv) == 0 || s.Argv[0] == "" {

@@ -113,3 +113,23 @@ func (t template) expand(arguments json.RawMessage) ([]string, error) {
 	}
 	return argv, nil
 }
+
+// misplaced names the arguments that are left out along with an absent one, or
+// that move up into its place: given only a path, grep {pattern} {path} takes
+// it for the pattern.
+func (t template) misplaced(args map[string]json.RawMessage) (names []string) {
+	shifted := false
+	for _, e := range t {
+		words, _ := e.expand(args) // a value that it refuses stops the whole call
+		if len(words) == 0 || shifted {
+			names = append(names, e.names...)
+		}
+		switch {
+		case len(e.names) == 0 && e.text[0] == "--":
+			shifted = false
+		case len(words) == 0 && !strings.HasPrefix(e.text[0], "-"):
+			shifted = true
+		}
+	}
+	return names
+}

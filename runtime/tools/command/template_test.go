@@ -76,6 +76,25 @@ func TestExpandRefuses(t *testing.T) {
 	}
 }
 
+func TestMisplaced(t *testing.T) {
+	for line, want := range map[string]string{
+		"grep {given} {path}":             "",
+		"grep {absent} {given} {path}":    "absent given path",
+		"grep {empty} {path}":             "empty path",
+		"grep -e {absent} --file={path}":  "absent path",
+		"grep -- {absent} {path}":         "absent path",
+		"grep --max={absent} {path}":      "absent",
+		"git diff {absent} -- {path}":     "absent",
+		"ls {path} {absent}":              "absent",
+		"ls {path}/{absent} --to={given}": "path absent given",
+	} {
+		args := map[string]json.RawMessage{"path": []byte(`"/a"`), "given": []byte(`"x"`), "empty": []byte(`[]`)}
+		if got := strings.Join(parse(strings.Fields(line), nil).misplaced(args), " "); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
 func FuzzValueIsOneWordAndNoOption(f *testing.F) {
 	f.Add("{a}", "-x")
 	f.Add("{{{a}}}@{a}{b", "{a}")
