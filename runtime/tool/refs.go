@@ -50,9 +50,7 @@ func (r *refs) index(s *jsonschema.Schema, pointers []string) {
 	}
 	r.all = append(r.all, s)
 
-	children := forSameValue(s)
-	maps.Copy(children, forOtherValues(s))
-	for step, child := range children {
+	for step, child := range children(s) {
 		below := make([]string, len(pointers))
 		for i, pointer := range pointers {
 			below[i] = pointer + step
@@ -90,6 +88,12 @@ func (r *refs) follow(s *jsonschema.Schema) error {
 
 // subschemas are keyed by their JSON pointers from their parent.
 type subschemas map[string]*jsonschema.Schema
+
+func children(s *jsonschema.Schema) subschemas {
+	all := forSameValue(s)
+	maps.Copy(all, forOtherValues(s))
+	return all
+}
 
 func forSameValue(s *jsonschema.Schema) subschemas {
 	return subschemas{"/not": s.Not, "/if": s.If, "/then": s.Then, "/else": s.Else}.with(

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 
@@ -74,9 +75,21 @@ func (s *Schema) compile() (*jsonschema.Resolved, error) {
 			property.Pattern = notBlank
 		}
 	}
+	dropInexactSteps(&root)
 	resolved, err := resolve(&root)
 	if err != nil {
 		return nil, fmt.Errorf("compile schema: %w", err)
 	}
 	return resolved, nil
+}
+
+// dropInexactSteps leaves a fractional multipleOf to the tool. The validator
+// divides floats, and so finds that 19.99 is no multiple of 0.01.
+func dropInexactSteps(s *jsonschema.Schema) {
+	if s.MultipleOf != nil && *s.MultipleOf != math.Trunc(*s.MultipleOf) {
+		s.MultipleOf = nil
+	}
+	for _, child := range children(s) {
+		dropInexactSteps(child)
+	}
 }

@@ -41,6 +41,32 @@ func TestValidateNamesTheFieldAndNeverItsValue(t *testing.T) {
 	}
 }
 
+func TestValidateNamesAFieldInsideAnother(t *testing.T) {
+	schema := NewSchema(`{"type":"object","$defs":{"id":{"type":"integer"}},"properties":{
+		"options":{"type":"object","required":["depth"],"additionalProperties":false,"properties":{
+			"depth":{"type":"integer"},
+			"id":{"$ref":"#/$defs/id"}}},
+		"edits":{"type":"array","maxItems":2,"items":{"type":"object","properties":{"old":{"type":"string"}}}},
+		"price":{"type":"number","multipleOf":0.01},
+		"even":{"type":"integer","multipleOf":2}}}`)
+	for arguments, want := range map[string]string{
+		`{"options":"private"}`:               `"options" must be an object, with depth`,
+		`{"options":{}}`:                      `"options.depth" is required, and must be an integer`,
+		`{"options":{"depth":"private"}}`:     `"options.depth" must be an integer`,
+		`{"options":{"depth":1,"id":"x"}}`:    `"options.id" must be as the tool's input schema says`,
+		`{"options":{"depth":1,"deep":true}}`: `"options.deep" is not accepted; the fields are depth, id`,
+		`{"edits":[{},{"old":1}]}`:            `"edits[].old" must be a string`,
+		`{"edits":[{},{},{}]}`:                `"edits" must be an array, with 2 or fewer items, each item an object`,
+		`{"even":3}`:                          `"even" must be an integer, a multiple of 2`,
+		`{"price":19.99,"even":4}`:            "",
+	} {
+		err := schema.Validate(json.RawMessage(arguments))
+		if got, _ := errors.AsType[ArgumentError](err); string(got) != want || (err == nil) != (want == "") {
+			t.Errorf("%s: got %v, want %s", arguments, err, want)
+		}
+	}
+}
+
 func TestSchemasThatCannotBeUsed(t *testing.T) {
 	const loop = "refers to itself"
 	for keywords, want := range map[string]string{
