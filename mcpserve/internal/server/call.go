@@ -21,6 +21,7 @@ type request struct {
 	tool      *fixedTool
 	arguments json.RawMessage
 	meta      requestMeta
+	progress  *progress
 	// sessionID is the session that the request works on, for the audit.
 	sessionID string
 }
@@ -112,10 +113,13 @@ func (r *request) run(ctx context.Context) (tool.Result, error) {
 	if err := r.tool.schema.Validate(r.arguments); err != nil {
 		return nil, err
 	}
+	r.progress = newProgress(r)
+	defer r.progress.stop()
 	if r.tool.ordered {
 		return r.tool.run(ctx, r)
 	}
 	r.Admit()
+	r.progress.keepAlive()
 	result, err := r.tool.run(ctx, r)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

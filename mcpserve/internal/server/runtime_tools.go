@@ -29,8 +29,5 @@ func (s *Server) toolCall(ctx context.Context, req *request) (tool.Result, error
 	if err := json.Unmarshal(req.arguments, &args); err != nil {
 		return nil, err
 	}
-	progress := newProgress(req)
-	defer progress.stop()
-	progress.keepAlive()
-	return s.Gate.Call(ctx, gate.Request{Caller: req.caller, Tool: args.Name, Arguments: args.Arguments, Progress: progress.report})
+	return s.Gate.Call(ctx, gate.Request{Caller: req.caller, Tool: args.Name, Arguments: args.Arguments, Progress: req.progress.report})
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"syscall"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"openprogram.internal/authority"
@@ -45,10 +47,16 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 }
 
 func (s *Server) checkToken() error {
-	if err := s.Authenticate(); err != nil {
+	switch err := s.Authenticate(); {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE), errors.Is(err, syscall.ENOMEM):
+		// That says nothing about the token, and passes as calls end.
+		s.Log.Warn("the token cannot be checked, so new calls are refused", "error", err)
+		return &stdio.Error{Code: jsonrpc.CodeInternalError, Message: "the server has run out of open files or memory; try again with fewer calls at once"}
+	default:
 		return fmt.Errorf("%w: %w", ErrTokenRevoked, err)
 	}
-	return nil
 }
 
 func (s *Server) implementation() *mcp.Implementation {

@@ -53,9 +53,7 @@ func (s *Server) promptSend(ctx context.Context, req *request) (tool.Result, err
 	if err := json.Unmarshal(req.arguments, &args); err != nil {
 		return nil, err
 	}
-	progress := newProgress(req)
-	defer progress.stop()
-	turn, err := s.Runner.Begin(ctx, agent.Prompt{Caller: req.caller, SessionID: args.SessionID, Text: args.Prompt, Progress: progress.report})
+	turn, err := s.Runner.Begin(ctx, agent.Prompt{Caller: req.caller, SessionID: args.SessionID, Text: args.Prompt, Progress: req.progress.report})
 	if err != nil {
 		return nil, err
 	}

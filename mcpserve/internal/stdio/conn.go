@@ -41,7 +41,8 @@ type Options struct {
 	// or [ErrNoReply].
 	CallTool func(*Call) (json.RawMessage, error)
 	// Check runs for each tool call, and each second while any is in flight.
-	// An error ends the connection, and cancels every call with that cause.
+	// An [*Error] refuses only the new call. Any other ends the connection,
+	// and cancels every call with that cause.
 	Check func() error
 	// Unlimited names the tool that gets past the limit on calls in flight.
 	Unlimited string
@@ -141,14 +142,17 @@ func (c *Conn) watch() {
 	if hungUp(c.out.w) {
 		c.stop(ErrClosed)
 	}
-	c.check()
+	_ = c.check() // there is no new call to refuse
 	time.AfterFunc(checkInterval, c.watch)
 }
 
-func (c *Conn) check() {
-	if err := c.opts.Check(); err != nil {
+func (c *Conn) check() (refusal *Error) {
+	err := c.opts.Check()
+	refusal, passing := errors.AsType[*Error](err)
+	if err != nil && !passing {
 		c.stop(err)
 	}
+	return refusal
 }
 
 // Greeted reports whether the SDK has accepted a handshake.

@@ -56,8 +56,11 @@ func (c *Conn) passOn() {
 
 func (c *Conn) serve(call *Call) {
 	if call.method == methodCallTool {
-		c.check()
-		call.answer(c.opts.CallTool(call))
+		if refusal := c.check(); refusal != nil {
+			call.answer(nil, refusal)
+		} else {
+			call.answer(c.opts.CallTool(call))
+		}
 		c.out.flush()
 		return
 	}
