@@ -14,6 +14,7 @@ import (
 type Rule struct {
 	text       string
 	tool       string
+	root       string
 	glob       string // empty for a rule about every call
 	foldedGlob string
 }
@@ -48,7 +49,7 @@ func ParseRule(text string, anchor Anchor) (Rule, error) {
 		if err != nil {
 			return Rule{}, err
 		}
-		dir = escapeGlob(abs)
+		rule.root, dir = abs, escapeGlob(abs)
 	}
 	rule.glob = path.Join(dir, pattern)
 	rule.foldedGlob = fold(rule.glob)
@@ -60,6 +61,12 @@ func ParseRule(text string, anchor Anchor) (Rule, error) {
 
 // Tool is the name of the tool that the rule is about.
 func (r Rule) Tool() string { return r.tool }
+
+// Root is the literal start of the rule's glob as an absolute path, or "".
+func (r Rule) Root() string { return r.root }
+
+// String returns the rule as it was written.
+func (r Rule) String() string { return r.text }
 
 // restricts is how deny and ask rules match: when in doubt, they do.
 func (r Rule) restricts(call Call) bool {

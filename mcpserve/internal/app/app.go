@@ -47,7 +47,10 @@ func (o Options) Config() config.Options {
 	for _, t := range new(App).builtins([]shared.Share{{Name: "any", Dir: "/"}}, nil, authority.Protected{}) {
 		names = append(names, t.Name)
 	}
-	return config.Options{File: cmp.Or(o.ConfigFile, o.Dir.ConfigFile()), Required: o.ConfigFile != "", Home: home, Builtins: names}
+	return config.Options{
+		File: cmp.Or(o.ConfigFile, o.Dir.ConfigFile()), Required: o.ConfigFile != "",
+		Home: home, Builtins: names, Protected: authority.Protect(string(o.Dir)),
+	}
 }
 
 // An App is an installation, ready for use.
@@ -60,6 +63,7 @@ type App struct {
 	Store     *sessions.Store
 	Gate      *gate.Gate
 	Runner    *agent.Runner
+	Host      external.Host
 	Upstreams []*upstream.Server // in the order of Config.Upstreams
 
 	stderr *logWriter
@@ -79,6 +83,7 @@ func Open(o Options) (*App, error) {
 	a := &App{Config: cfg, Principal: principal, Version: o.Version, Secrets: secretsOf(o.Dir, cfg), Store: sessions.New(string(o.Dir))}
 	a.stderr = newLogWriter(o.Stderr, a.Secrets)
 	a.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
+	a.Host = external.Host{Environ: os.Environ(), Secrets: a.Secrets, Log: a.Log, Version: a.Version}
 
 	protected := protectedPaths(o.Dir, cfg)
 	a.Gate = &gate.Gate{
@@ -115,12 +120,11 @@ func (a *App) registry(protected authority.Protected) *gate.Registry {
 	}
 	registry := new(gate.Registry)
 	registry.Add(a.builtins(a.Config.Shares, members, protected)...)
-	host := external.Host{Environ: os.Environ(), Secrets: a.Secrets, Log: a.Log, Version: a.Version}
 	for _, spec := range a.Config.Commands {
-		registry.Add(command.New(spec, host))
+		registry.Add(command.New(spec, a.Host))
 	}
 	for _, spec := range a.Config.Upstreams {
-		server := upstream.New(spec, host)
+		server := upstream.New(spec, a.Host)
 		registry.AddSource(spec.Name, server)
 		a.Upstreams = append(a.Upstreams, server)
 	}

@@ -38,12 +38,7 @@ func isCredentialHeader(name string) bool {
 
 // protectedPaths covers this installation's own files, by both their names.
 func protectedPaths(dir mcptoken.Dir, cfg *config.Config) authority.Protected {
-	paths := []string{string(dir), dir.ConfigFile(), cfg.File}
-	for _, p := range cfg.Providers {
-		if p.KeyFile != "" {
-			paths = append(paths, p.KeyFile)
-		}
-	}
+	paths := append(cfg.FilesWithKeys(), string(dir), dir.ConfigFile(), cfg.File)
 	for _, path := range paths {
 		if resolved, err := gate.RealPath(path); err == nil {
 			paths = append(paths, resolved)

@@ -23,7 +23,7 @@ func (p *program) askCommand() command {
 		summary: "Send a prompt through a real server, as a host would.\nPiped input is added to the prompt. Ctrl-C cancels the turn.",
 		example: "git diff | mcp-serve ask 'Review this change.'\nmcp-serve ask --session " + exampleSession + " 'Which of those matters most?'",
 		flags: func(fs *flag.FlagSet) {
-			fs.StringVar(&sessionID, "session", "", "continue the session `ID`")
+			fs.Func("session", "continue the session `ID`", setTo(&sessionID))
 		},
 		run: func(ctx context.Context, args []string) error {
 			if err := p.needToken(); err != nil {

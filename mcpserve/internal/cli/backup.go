@@ -2,6 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 
 	"openprogram.internal/sessions"
 )
@@ -12,7 +16,7 @@ func (p *program) backupCommand() command {
 		summary: "Copy the sessions and notes to a new file, even while servers run.\nTo restore it, stop the servers, move state.db* away, and copy FILE to state.db.",
 		example: "mcp-serve backup ~/mcp-serve-backup.db",
 		run: p.withStore(func(ctx context.Context, store *sessions.Store, args []string) error {
-			file, err := absolute(args[0])
+			file, err := newFile(args[0])
 			if err == nil {
 				err = store.Backup(ctx, file)
 			}
@@ -22,4 +26,18 @@ func (p *program) backupCommand() command {
 			return err
 		}),
 	}
+}
+
+func newFile(typed string) (string, error) {
+	if _, name := filepath.Split(typed); name == "" {
+		return "", usageError("FILE must name a file, not a directory")
+	}
+	file, err := absolute(typed)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(filepath.Dir(file)); errors.Is(err, os.ErrNotExist) {
+		return "", fmt.Errorf("there is no directory %s; make it first", filepath.Dir(file))
+	}
+	return file, nil
 }

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -14,8 +12,6 @@ import (
 
 	"github.com/peterbourgon/ff/v3"
 	"github.com/peterbourgon/ff/v3/ffcli"
-
-	"openprogram.internal/mcpserve/internal/suggest"
 )
 
 // A command is one entry of the command line, with its help.
@@ -49,11 +45,8 @@ func (p *program) run(ctx context.Context, args []string) (*ffcli.Command, error
 	root := p.build(p.commands())
 	root.Options = []ff.Option{ff.WithEnvVarPrefix("OPENPROGRAM_MCP")}
 	chosen, args, plain := arrange(root, args)
-	if chosen.Subcommands != nil && len(plain) > 0 {
-		return chosen, unknownCommand(chosen, plain) // before its flags are found unknown too
-	}
-	if err := root.Parse(args); err != nil {
-		return chosen, parseError(chosen, err)
+	if err := diagnose(chosen, plain, root.Parse(args)); err != nil {
+		return chosen, err
 	}
 	return chosen, root.Run(ctx)
 }
@@ -63,8 +56,8 @@ func (p *program) build(c command) *ffcli.Command {
 	firstArg := slices.IndexFunc(append(words, "END"), func(w string) bool { return w != strings.ToLower(w) })
 	fs := flag.NewFlagSet(words[firstArg-1], flag.ContinueOnError)
 	fs.SetOutput(io.Discard)
-	fs.StringVar(&p.stateDir, "state-dir", "", "keep the token, config and database in `DIR` (default ~/.mcp-serve)")
-	fs.StringVar(&p.configFile, "config", "", "read the settings from `FILE` (default config.json in the state directory)")
+	fs.Func("state-dir", "keep the token, config and database in `DIR` (default ~/.mcp-serve)", setTo(&p.stateDir))
+	fs.Func("config", "read the settings from `FILE` (default config.json in the state directory)", setTo(&p.configFile))
 	fs.Func("turn-timeout", "end each turn after at most `D`, such as 50s", p.setTurnTimeout)
 	fs.BoolVar(&p.quietCancel, "quiet-cancel", false, "send no reply to a request that the host cancelled")
 	if c.listing {
@@ -79,7 +72,7 @@ func (p *program) build(c command) *ffcli.Command {
 	}
 	built.Exec = func(ctx context.Context, args []string) error {
 		if c.run == nil {
-			return unknownCommand(built, args)
+			return usageError("name a command: " + strings.Join(commandNames(built), ", "))
 		}
 		if err := checkCount(words[firstArg:], len(args)); err != nil {
 			return err
@@ -87,6 +80,24 @@ func (p *program) build(c command) *ffcli.Command {
 		return c.run(ctx, args)
 	}
 	return built
+}
+
+// setTo refuses an empty value, which is more likely an unset shell variable
+// than a wish for the default.
+func setTo(target *string) func(string) error {
+	return func(value string) error {
+		if *target = value; value == "" {
+			return errors.New("it is empty; give a value, or leave the flag out")
+		}
+		return nil
+	}
+}
+
+func appendTo(values *[]string) func(string) error {
+	return func(value string) error {
+		*values = append(*values, value)
+		return nil
+	}
 }
 
 func (p *program) setTurnTimeout(value string) (err error) {
@@ -110,35 +121,4 @@ func checkCount(wanted []string, got int) error {
 		return usageError("too many arguments; quote one that holds spaces")
 	}
 	return nil
-}
-
-func unknownCommand(parent *ffcli.Command, args []string) error {
-	var names []string
-	for _, sub := range parent.Subcommands {
-		names = append(names, sub.Name)
-	}
-	if len(args) == 0 {
-		return usageError("name a command: " + strings.Join(names, ", "))
-	}
-	if near, ok := suggest.Closest(args[0], names); ok {
-		return usageError(fmt.Sprintf("unknown command %q; did you mean %q?", args[0], near))
-	}
-	return usageError("unknown command; the commands are " + strings.Join(names, ", "))
-}
-
-func parseError(c *ffcli.Command, err error) error {
-	if errors.Is(err, flag.ErrHelp) {
-		return err
-	}
-	message := cmp.Or(errors.Unwrap(err), err).Error() // without ff's preamble
-	name, undefined := strings.CutPrefix(message, "flag provided but not defined: -")
-	if !undefined {
-		return usageError(strings.NewReplacer("for flag -", "for --", "an argument: -", "a value: --").Replace(message))
-	}
-	var names []string
-	c.FlagSet.VisitAll(func(f *flag.Flag) { names = append(names, f.Name) })
-	if near, ok := suggest.Closest(name, names); ok {
-		return usageError(fmt.Sprintf("unknown flag --%s; did you mean --%s?", name, near))
-	}
-	return usageError("unknown flag; put -- before an argument that starts with a dash")
 }

@@ -33,7 +33,7 @@ func (p *program) doctor(ctx context.Context, _ []string) error {
 			outcome = errReported
 		}
 		if !p.json && ctx.Err() == nil {
-			fmt.Fprintf(p.stdout, "%s %s: %s\n", p.badge(f.Status), escape(f.Check), escape(strings.Join(strings.Fields(f.Detail), " ")))
+			fmt.Fprintf(p.stdout, "%s %s: %s\n", p.badge(f.Status), escape(f.Check), escape(strings.ReplaceAll(strings.TrimSpace(f.Detail), "\n", " ")))
 		}
 	})
 	if ctx.Err() != nil {
@@ -49,6 +49,9 @@ func (p *program) doctor(ctx context.Context, _ []string) error {
 
 func (p *program) badge(status doctor.Status) string {
 	label := fmt.Sprintf("%-4s", status)
+	if status == doctor.Fail {
+		label = strings.ToUpper(label)
+	}
 	if !takesEscapes(p.stdout.w) || os.Getenv("NO_COLOR") != "" {
 		return label
 	}

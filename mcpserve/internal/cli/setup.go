@@ -23,11 +23,14 @@ func (p *program) initCommand() command {
 		summary: "Write a starter config, or change the settings that the flags name.",
 		example: "mcp-serve init --model anthropic/claude-sonnet-4-5 --share ~/src/app\nmcp-serve init --model local/qwen3 --base-url http://127.0.0.1:8080/v1",
 		flags: func(fs *flag.FlagSet) {
-			fs.StringVar(&changes.Model, "model", "", "give the main agent this `PROVIDER/MODEL`")
-			fs.StringVar(&changes.BaseURL, "base-url", "", "reach its provider at `URL`")
+			fs.Func("model", "give the main agent this `PROVIDER/MODEL`", setTo(&changes.Model))
+			fs.Func("base-url", "reach its provider at `URL`", setTo(&changes.BaseURL))
 			fs.Func("share", "publish `DIR`, read-only; may be repeated", appendTo(&changes.Shares))
 		},
 		run: func(context.Context, []string) error {
+			if err := changes.Validate(); err != nil {
+				return usageError(err.Error())
+			}
 			o, err := p.options()
 			if err != nil {
 				return err
@@ -38,13 +41,6 @@ func (p *program) initCommand() command {
 			}
 			return err
 		},
-	}
-}
-
-func appendTo(values *[]string) func(string) error {
-	return func(value string) error {
-		*values = append(*values, value)
-		return nil
 	}
 }
 

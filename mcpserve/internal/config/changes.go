@@ -12,7 +12,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"openprogram.internal/authority"
 	"openprogram.internal/mcpserve/internal/suggest"
 	"openprogram.internal/runtime/provider"
 )
@@ -23,11 +22,8 @@ func (d *draft) setProviderAndModel(model, baseURL string) error {
 	}
 	current := d.doc.Agents[mainAgent].Model
 	name, _, ok := splitModel(cmp.Or(model, current))
-	switch {
-	case !ok && model == "":
+	if !ok {
 		return errors.New("--base-url moves the main agent's provider, and it has none; add --model PROVIDER/MODEL")
-	case !ok, !utf8.ValidString(model):
-		return fmt.Errorf("--model %q: a model is named with its provider; write PROVIDER/MODEL, such as ollama/qwen3", model)
 	}
 	if err := d.setProvider(name, baseURL); err != nil || model == "" || model == current {
 		return err
@@ -48,9 +44,6 @@ func (d *draft) setProvider(name, baseURL string) error {
 		}
 		return fmt.Errorf("--model: unknown provider %q; %s", name, mend)
 	}
-	if problem := baseURLProblem(baseURL); problem != "" {
-		return errors.New("--base-url: " + problem)
-	}
 	switch {
 	case baseURL == cmp.Or(entry.BaseURL, usual.BaseURL):
 		return nil
@@ -65,7 +58,7 @@ func (d *draft) share(typed string) error {
 	if err != nil {
 		return err
 	}
-	if (authority.Protected{}).Covers(dir) {
+	if d.opts.Protected.Covers(dir) {
 		return errors.New("this path is protected, so nothing in it could be read; share another directory")
 	}
 	for name, at := range d.root.get("shared").members() {

@@ -24,6 +24,8 @@ type Options struct {
 	Home string
 	// Builtins names every built-in tool, registered or not.
 	Builtins []string
+	// Protected is what [Init] will not share.
+	Protected authority.Protected
 }
 
 // A Config is the owner's settings, checked and with defaults filled in. Its

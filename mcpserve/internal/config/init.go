@@ -2,10 +2,12 @@ package config
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"openprogram.internal/runtime/gate"
 )
@@ -20,10 +22,24 @@ type Changes struct {
 	Shares []string
 }
 
+// Validate reports a change that is malformed, whatever the config holds.
+func (c Changes) Validate() error {
+	if _, _, ok := splitModel(c.Model); c.Model != "" && (!ok || !utf8.ValidString(c.Model)) {
+		return fmt.Errorf("--model %q: a model is named with its provider; write PROVIDER/MODEL, such as ollama/qwen3", c.Model)
+	}
+	if problem := baseURLProblem(strings.TrimSpace(c.BaseURL)); c.BaseURL != "" && problem != "" {
+		return errors.New("--base-url: " + problem)
+	}
+	return nil
+}
+
 // Init applies changes to the config, or to a commented starter if there is
 // none, and returns lines that tell the owner what came of it. It keeps all
 // other text, and writes nothing unless [Load] would accept the result.
 func Init(o Options, changes Changes) (summary []string, err error) {
+	if err := changes.Validate(); err != nil {
+		return nil, err
+	}
 	if o.File, err = filepath.Abs(o.File); err != nil {
 		return nil, fmt.Errorf("locate the config: %w", err)
 	}

@@ -85,3 +85,15 @@ func (l *loader) setKeySource(p *Provider, entry providerEntry, at node) (err er
 	}
 	return err
 }
+
+// FilesWithKeys lists each api_key_file, and the config if it has an api_key.
+func (c *Config) FilesWithKeys() (files []string) {
+	for _, p := range c.Providers {
+		if p.KeyFile != "" {
+			files = append(files, p.KeyFile)
+		} else if p.inlineKey != "" {
+			files = append(files, c.File)
+		}
+	}
+	return files
+}

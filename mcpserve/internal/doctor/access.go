@@ -12,7 +12,11 @@ import (
 	"openprogram.internal/runtime/tool"
 )
 
-const notRegistered = "not registered"
+// What can stop a call before it reaches the ladder.
+const (
+	notExposed    = "TOOL_NOT_EXPOSED"
+	notRegistered = "TOOL_NOT_REGISTERED"
+)
 
 // Access is what the gate would make of a caller's call to one tool.
 type Access struct {
@@ -88,13 +92,13 @@ func obstacle(t *tool.Tool, outlook gate.Outlook) (step, mend string) {
 		return string(decision.Code), ladderMend(t, decision)
 	}
 	if decision.Code == authority.CapabilityDenied && !t.External {
-		return "not exposed", "only the owner can run it, with `mcp-serve tools run`"
+		return notExposed, "only the owner can run it, with `mcp-serve tools run`"
 	}
 	mend = fmt.Sprintf("add %q to mcp_server.exposed_tools", t.Name)
 	if decision.Verdict != authority.Run {
 		mend += fmt.Sprintf(" (then %s: %s)", decision.Code, ladderMend(t, decision))
 	}
-	return "not exposed", mend
+	return notExposed, mend
 }
 
 func ladderMend(t *tool.Tool, d authority.Decision) string {

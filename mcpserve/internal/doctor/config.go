@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 
 	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/runtime/gate"
@@ -57,43 +54,14 @@ func canList(dir string) error {
 	return nil
 }
 
-func checkCommands(_ context.Context, a *app.App) (findings []Finding) {
-	for _, spec := range a.Config.Commands {
-		program, err := exec.LookPath(spec.Argv[0])
-		if err == nil && spec.Dir != "" {
-			err = canList(spec.Dir)
-		}
-		if err != nil {
-			findings = append(findings, finding(Fail, "command "+spec.Name, "%v; install it, or correct commands.%s in %s", err, spec.Name, a.Config.File))
-		} else {
-			findings = append(findings, finding(OK, "command "+spec.Name, "runs %s", program))
+// checkRules looks for a guard on a misspelt path, which guards nothing.
+func checkRules(_ context.Context, a *app.App) (findings []Finding) {
+	for _, rule := range slices.Concat(a.Config.Deny, a.Config.Ask) {
+		if _, err := os.Lstat(rule.Root()); rule.Root() != "" && errors.Is(err, os.ErrNotExist) {
+			findings = append(findings, finding(Warn, "rule "+rule.String(), "%s does not exist; check its spelling in permission_rules", rule.Root()))
 		}
 	}
 	return findings
-}
-
-func checkUpstreams(ctx context.Context, a *app.App) []Finding {
-	return inParallel(len(a.Upstreams), func(i int) Finding {
-		spec := a.Config.Upstreams[i]
-		check := "upstream " + spec.Name
-		tools, err := a.Upstreams[i].Tools(ctx)
-		if err != nil {
-			return finding(Fail, check, "%v; run its command by hand to see more, and correct upstreams.%s in %s", err, spec.Name, a.Config.File)
-		}
-		var names, unknown []string
-		for _, t := range tools {
-			names = append(names, strings.TrimPrefix(t.Name, spec.Name+tool.Separator))
-		}
-		for _, labelled := range slices.Sorted(maps.Keys(spec.Capabilities)) {
-			if !slices.Contains(names, labelled) {
-				unknown = append(unknown, labelled)
-			}
-		}
-		if unknown != nil {
-			return finding(Warn, check, "it has no tool %s; correct upstreams.%s.capabilities (its tools are %s)", strings.Join(unknown, " or "), spec.Name, strings.Join(names, ", "))
-		}
-		return finding(OK, check, "starts, and has %d tools", len(tools))
-	})
 }
 
 // checkExposure shows each delegation, and each exposed tool that a caller
@@ -118,14 +86,4 @@ func checkExposure(ctx context.Context, a *app.App) (findings []Finding) {
 		}
 	}
 	return append(findings, finding(OK, "tools", "a caller can run %d of %d; `mcp-serve tools` explains each", callable, len(survey)))
-}
-
-func inParallel(n int, check func(i int) Finding) []Finding {
-	findings := make([]Finding, n)
-	var wg sync.WaitGroup
-	for i := range n {
-		wg.Go(func() { findings[i] = check(i) })
-	}
-	wg.Wait()
-	return findings
 }

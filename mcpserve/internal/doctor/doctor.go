@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"sync"
 
 	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcptoken"
 	"openprogram.internal/sessions"
 )
 
@@ -18,7 +21,7 @@ type Status string
 const (
 	OK   Status = "ok"
 	Warn Status = "warn"
-	Fail Status = "FAIL"
+	Fail Status = "fail"
 )
 
 // A Finding is one check's result. Unless it is OK, Detail ends with the mend.
@@ -43,11 +46,12 @@ func outcome(check string, err error, good string) Finding {
 // Examine reports each finding as it is made. One fault hides no other,
 // except where the later check cannot be made at all.
 func Examine(ctx context.Context, o app.Options, serverArgs []string, report func(Finding)) {
+	report = aimedAt(o, report)
 	report(checkToken(o.Dir))
 	if _, err := os.Stat(string(o.Dir)); err != nil {
 		return // the token's finding has said how to make it
 	}
-	for _, f := range append(checkModes(o.Dir), recentAuthFailures(o.Dir)...) {
+	for _, f := range append(checkModes(o), recentAuthFailures(o.Dir)...) {
 		report(f)
 	}
 	store := sessions.New(string(o.Dir))
@@ -66,11 +70,38 @@ func Examine(ctx context.Context, o app.Options, serverArgs []string, report fun
 		report(f)
 	}
 	for _, check := range []func(context.Context, *app.App) []Finding{
-		checkConfig, checkAudit, checkShares, checkCommands, checkUpstreams, checkExposure, checkModels,
+		checkConfig, checkAudit, checkShares, checkCommands, checkUpstreams, checkRules, checkExposure, checkModels,
 	} {
 		for _, f := range check(ctx, a) {
 			hidden(f)
 		}
 	}
 	hidden(checkHandshake(ctx, o.Dir, serverArgs))
+}
+
+// aimedAt makes the commands in a mend act on the installation being examined.
+func aimedAt(o app.Options, report func(Finding)) func(Finding) {
+	command := "`mcp-serve "
+	if usual, _ := mcptoken.Locate(""); o.Dir != usual { // without a home, every directory is unusual
+		command += "--state-dir " + shellQuote(string(o.Dir)) + " "
+	}
+	if o.ConfigFile != "" {
+		command += "--config " + shellQuote(o.ConfigFile) + " "
+	}
+	return func(f Finding) {
+		f.Detail = strings.ReplaceAll(f.Detail, "`mcp-serve ", command)
+		report(f)
+	}
+}
+
+func shellQuote(path string) string { return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'" }
+
+func inParallel[T any](n int, check func(i int) T) []T {
+	results := make([]T, n)
+	var wg sync.WaitGroup
+	for i := range n {
+		wg.Go(func() { results[i] = check(i) })
+	}
+	wg.Wait()
+	return results
 }

@@ -9,12 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"openprogram.internal/authority/audit"
 	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/mcpserve/internal/client"
+	"openprogram.internal/mcpserve/internal/config"
 	"openprogram.internal/mcptoken"
 )
 
@@ -29,8 +31,8 @@ func checkToken(dir mcptoken.Dir) Finding {
 	return outcome("token", err, "matches; the client id is "+clientID)
 }
 
-func checkModes(dir mcptoken.Dir) (findings []Finding) {
-	root := string(dir)
+func checkModes(o app.Options) (findings []Finding) {
+	root := string(o.Dir)
 	paths := []string{root}
 	for _, pattern := range []string{"config.json", "owner.json", "state.db*", "turns.lock", "audit", "audit/*.jsonl"} {
 		matches, _ := fs.Glob(os.DirFS(root), pattern) // the patterns are well formed
@@ -38,7 +40,11 @@ func checkModes(dir mcptoken.Dir) (findings []Finding) {
 			paths = append(paths, filepath.Join(root, match))
 		}
 	}
-	for _, path := range paths {
+	if cfg, err := config.Load(o.Config()); err == nil { // which has its own finding
+		paths = append(paths, cfg.FilesWithKeys()...)
+	}
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
 		info, err := os.Stat(path)
 		if err != nil {
 			continue // its own check says more
@@ -47,8 +53,8 @@ func checkModes(dir mcptoken.Dir) (findings []Finding) {
 		if info.IsDir() {
 			want = 0o700
 		}
-		if got := info.Mode().Perm(); got != want {
-			findings = append(findings, finding(Warn, "modes", "%s has mode %04o; run: chmod %o '%s'", path, got, want, strings.ReplaceAll(path, "'", `'\''`)))
+		if got := info.Mode().Perm(); got != want && (got&0o077 != 0 || strings.HasPrefix(path, root)) {
+			findings = append(findings, finding(Warn, "modes", "%s has mode %04o; run: chmod %o %s", path, got, want, shellQuote(path)))
 		}
 	}
 	if findings == nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -56,8 +57,7 @@ func (a *app) commands() *ffcli.Command {
 func (a *app) command(name, usage, summary, example string) *ffcli.Command {
 	flags := flag.NewFlagSet(name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.StringVar(&a.stateDir, "state-dir", "",
-		"keep the token in `DIR` (default $OPENPROGRAM_MCP_STATE_DIR, or ~/.mcp-serve)")
+	flags.Func("state-dir", "keep the token in `DIR` (default $OPENPROGRAM_MCP_STATE_DIR, or ~/.mcp-serve)", a.setStateDir)
 	return &ffcli.Command{
 		Name:       name,
 		ShortUsage: "mcp-token " + usage + " [--state-dir DIR]",
@@ -66,6 +66,14 @@ func (a *app) command(name, usage, summary, example string) *ffcli.Command {
 		FlagSet:    flags,
 		UsageFunc:  func(c *ffcli.Command) string { a.help = helpFor(c); return "" },
 	}
+}
+
+// setStateDir keeps an unset shell variable from aiming revoke at the default.
+func (a *app) setStateDir(value string) error {
+	if a.stateDir = value; value == "" {
+		return errors.New("it is empty; name a directory, or leave the flag out")
+	}
+	return nil
 }
 
 func (a *app) inDir(do func(mcptoken.Dir) error) func() error {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 )
 
 // version is set by the linker in a release.
@@ -21,6 +22,9 @@ func main() {
 func run(args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
 	root := a.commands()
+	if slices.Equal(args, []string{"--version"}) {
+		args = []string{"version"}
+	}
 	err := root.Parse(args)
 	if errors.Is(err, flag.ErrHelp) {
 		fmt.Fprint(stdout, a.help)

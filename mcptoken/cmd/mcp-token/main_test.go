@@ -82,13 +82,14 @@ func TestStateDir(t *testing.T) {
 func TestUsageErrors(t *testing.T) {
 	home := newHome(t)
 	for line, want := range map[string]string{
-		"":                   "name a command: create, check, rotate, revoke, version",
-		"craete":             `did you mean "create"`,
-		"REVOK":              `did you mean "revoke"`,
-		"a-pasted-secret":    "^Error: unknown command; the commands are",
-		"create secret":      "^Error: create takes no arguments\n",
-		"create --force":     "^Error: flag provided but not defined: -force",
-		"create --state-dir": "needs an argument",
+		"":                    "name a command: create, check, rotate, revoke, version",
+		"craete":              `did you mean "create"`,
+		"REVOK":               `did you mean "revoke"`,
+		"a-pasted-secret":     "^Error: unknown command; the commands are",
+		"create secret":       "^Error: create takes no arguments\n",
+		"create --force":      "^Error: flag provided but not defined: -force",
+		"create --state-dir":  "needs an argument",
+		"create --state-dir=": "it is empty",
 	} {
 		expect(t, line, 2, nothing, want)
 	}
@@ -110,4 +111,5 @@ func TestHelp(t *testing.T) {
 func TestVersionNeedsNoHome(t *testing.T) {
 	t.Setenv("HOME", "")
 	expect(t, "version", 0, "^mcp-token dev\n$", nothing)
+	expect(t, "--version", 0, "^mcp-token dev\n$", nothing)
 }

@@ -44,13 +44,17 @@ type Process struct {
 	exited bool // from now on the pid may be someone else's
 }
 
+// Locate returns the file that [Start] would run, and where.
+func (prog Program) Locate() (path, dir string, err error) {
+	if dir, err = workingDir(prog.Dir, prog.Env); err == nil {
+		path, err = locate(prog.Argv[0], dir, prog.Env)
+	}
+	return path, dir, err
+}
+
 // Start runs the program.
 func Start(prog Program) (*Process, error) {
-	dir, err := workingDir(prog.Dir, prog.Env)
-	if err != nil {
-		return nil, err
-	}
-	path, err := locate(prog.Argv[0], dir, prog.Env)
+	path, dir, err := prog.Locate()
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/internal/child"
 	"openprogram.internal/runtime/tool"
+	"openprogram.internal/runtime/tools/external"
 )
 
 const defaultTimeout = 60 * time.Second
@@ -41,6 +43,15 @@ func (s Spec) InputSchema() *tool.Schema {
 		return s.Schema
 	}
 	return parse(s.Argv, nil).schema()
+}
+
+// Program returns the file that the command would run.
+func (s Spec) Program(host external.Host) (string, error) {
+	if err := s.Validate(); err != nil {
+		return "", err
+	}
+	path, _, err := child.Program{Argv: s.Argv, Env: child.Environment(host, s.Name, s.Env), Dir: s.Dir}.Locate()
+	return path, err
 }
 
 // Validate reports the first thing wrong with the spec, and how to mend it.

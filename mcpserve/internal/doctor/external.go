@@ -1,0 +1,94 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcpserve/internal/config"
+	"openprogram.internal/mcpserve/internal/suggest"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/runtime/tools/upstream"
+)
+
+func checkCommands(_ context.Context, a *app.App) (findings []Finding) {
+	for _, spec := range a.Config.Commands {
+		if program, err := spec.Program(a.Host); err != nil {
+			findings = append(findings, finding(Fail, "command "+spec.Name, "%v; see commands.%s in %s", err, spec.Name, a.Config.File))
+		} else {
+			findings = append(findings, finding(OK, "command "+spec.Name, "runs %s", program))
+		}
+	}
+	return findings
+}
+
+func checkUpstreams(ctx context.Context, a *app.App) []Finding {
+	return slices.Concat(inParallel(len(a.Upstreams), func(i int) (findings []Finding) {
+		spec := a.Config.Upstreams[i]
+		check := "upstream " + spec.Name
+		tools, err := a.Upstreams[i].Tools(ctx)
+		if err != nil {
+			return []Finding{finding(Fail, check, "%v; run its command by hand to see more, and correct upstreams.%s in %s", err, spec.Name, a.Config.File)}
+		}
+		for _, slip := range slices.Concat(unknownTools(a.Config, spec, tools), unknownPathArgs(spec, tools)) {
+			findings = append(findings, finding(Warn, check, "%s", slip))
+		}
+		if findings == nil {
+			return []Finding{finding(OK, check, "starts, and has %d tools", len(tools))}
+		}
+		return findings
+	})...)
+}
+
+// unknownTools checks the names that the config had to take on trust.
+func unknownTools(cfg *config.Config, spec upstream.Spec, tools []*tool.Tool) (slips []string) {
+	prefix := spec.Name + tool.Separator
+	var names []string
+	for _, t := range tools {
+		names = append(names, strings.TrimPrefix(t.Name, prefix))
+	}
+	require := func(name, where string) {
+		if slices.Contains(names, name) {
+			return
+		}
+		mend := "its tools are " + strings.Join(names, ", ")
+		if near, ok := suggest.Closest(name, names); ok {
+			mend = fmt.Sprintf("did you mean %q?", near)
+		}
+		slips = append(slips, fmt.Sprintf("it has no tool %q, which %s names; %s", name, where, mend))
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Capabilities)) {
+		require(name, "upstreams."+spec.Name+".capabilities")
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.ToolPathArgs)) {
+		require(name, "upstreams."+spec.Name+".path_args")
+	}
+	for _, rule := range slices.Concat(cfg.Deny, cfg.Ask, cfg.Allow) {
+		if name, ok := strings.CutPrefix(rule.Tool(), prefix); ok {
+			require(name, fmt.Sprintf("the rule %q", rule))
+		}
+	}
+	return slips
+}
+
+// unknownPathArgs finds the misspellings that leave a real path unchecked.
+func unknownPathArgs(spec upstream.Spec, tools []*tool.Tool) (slips []string) {
+	mend := "; correct upstreams." + spec.Name + ".path_args"
+	for _, arg := range spec.PathArgs {
+		if !slices.ContainsFunc(tools, func(t *tool.Tool) bool { return !t.Schema.Overlooks(arg) }) {
+			slips = append(slips, fmt.Sprintf("none of its tools takes an argument %q%s", arg, mend))
+		}
+	}
+	for _, t := range tools {
+		name := strings.TrimPrefix(t.Name, spec.Name+tool.Separator)
+		for _, arg := range spec.ToolPathArgs[name] {
+			if t.Schema.Overlooks(arg) {
+				slips = append(slips, fmt.Sprintf("%s takes no argument %q%s", name, arg, mend))
+			}
+		}
+	}
+	return slips
+}
