@@ -32,8 +32,10 @@ type Message struct {
 
 	// Failure is the code of a failed answer.
 	Failure string
-	Model   string
-	Calls   []Call
+	// Withheld marks the answer of a turn that a provider's safety system ended.
+	Withheld bool
+	Model    string
+	Calls    []Call
 	// Replay is opaque to the store, and comes back byte for byte.
 	Replay json.RawMessage
 	Usage  Usage
@@ -51,16 +53,16 @@ type Usage struct{ Input, Cached, Output int }
 type Window struct{ Configured, Tokens, From, WholeFrom int }
 
 // messageColumns are in the order of [insertMessage] and [scanMessage].
-const messageColumns = `depth, kind, created_at, speaker_kind, speaker_id, speaker_tier, failure, model,
+const messageColumns = `depth, kind, created_at, speaker_kind, speaker_id, speaker_tier, failure, withheld, model,
 	input_tokens, cached_tokens, output_tokens, window_configured, window_tokens, window_from, window_whole_from,
 	text, replay, call_count`
 
 // insertMessage stores m under the session's head, and returns its key.
 func insertMessage(tx *db.Tx, session sessionRow, m *Message) int64 {
 	key := tx.Insert(`INSERT INTO messages (session, parent, active, `+messageColumns+`)
-		VALUES (?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		VALUES (?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		session.key, session.head,
-		m.Depth, string(m.Kind), m.CreatedAt, m.Speaker.Kind, m.Speaker.ID, m.Speaker.Tier, m.Failure, m.Model,
+		m.Depth, string(m.Kind), m.CreatedAt, m.Speaker.Kind, m.Speaker.ID, m.Speaker.Tier, m.Failure, m.Withheld, m.Model,
 		m.Usage.Input, m.Usage.Cached, m.Usage.Output,
 		m.Window.Configured, m.Window.Tokens, m.Window.From, m.Window.WholeFrom,
 		m.Text, []byte(m.Replay), len(m.Calls))
@@ -74,7 +76,7 @@ func scanMessage(tx *db.Tx, row *db.Row) Message {
 	m := Message{
 		ID: messageIDs.id(key), Depth: row.Int(), Kind: Kind(row.Text()), CreatedAt: row.Time(),
 		Speaker: Speaker{Kind: row.Text(), ID: row.Text(), Tier: row.Text()},
-		Failure: row.Text(), Model: row.Text(),
+		Failure: row.Text(), Withheld: row.Bool(), Model: row.Text(),
 		Usage:  Usage{Input: row.Int(), Cached: row.Int(), Output: row.Int()},
 		Window: Window{Configured: row.Int(), Tokens: row.Int(), From: row.Int(), WholeFrom: row.Int()},
 		Text:   row.Text(), Replay: row.Bytes(),

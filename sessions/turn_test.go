@@ -17,7 +17,7 @@ func TestMessageRoundTrip(t *testing.T) {
 	defer turn.Close()
 	long := "x" + strings.Repeat("é", 150)
 	given := sessions.Message{
-		Kind: sessions.Step, Text: "nul\x00 and \xff", Failure: "STEP_LIMIT", Model: "local/qwen",
+		Kind: sessions.Step, Text: "nul\x00 and \xff", Failure: "STEP_LIMIT", Withheld: true, Model: "local/qwen",
 		Speaker: sessions.Speaker{Kind: "client", ID: "mcp/1", Tier: "paired"},
 		Replay:  []byte(`{ "b":1,  "a":"<\u00e9>" }`),
 		Usage:   sessions.Usage{Input: 1, Cached: 2, Output: 3},

@@ -16,6 +16,9 @@ type conversation struct {
 	instructions instructions
 	tools        []model.Tool
 	window
+	// withheldBefore counts, by a prompt's depth, the messages of the withheld
+	// turns that come straight before it.
+	withheldBefore map[int]int
 
 	// known is the context's size as far as we know it. tokens is the size
 	// that this turn keeps to, which is less if it has had to guess.
@@ -51,15 +54,21 @@ func (l *loop) loadConversation(ctx context.Context) (*conversation, error) {
 
 // read takes whole turns from a branch, newest first, until it has more than
 // could be sent. It resumes the previous request's window if the context is
-// still the same.
+// still the same. It skips withheld turns, which would be refused again.
 func (c *conversation) read(branch iter.Seq2[sessions.Message, error]) error {
 	var (
-		from, size int
-		bookmarked bool
+		from, size           int
+		bookmarked, skipping bool
 	)
+	c.withheldBefore = map[int]int{}
 	for m, err := range branch {
 		if err != nil {
 			return err
+		}
+		if skipping || m.Withheld {
+			skipping = m.Kind != sessions.Prompt
+			c.withheldBefore[c.messages[len(c.messages)-1].Depth]++
+			continue
 		}
 		if mark := m.Window; !bookmarked && mark.Tokens > 0 {
 			bookmarked = true

@@ -139,7 +139,7 @@ func (l *loop) failed(partial model.Reply, f failure) sessions.Message {
 		m.Text += "\n\n"
 	}
 	m.Text += "[failed] " + string(f)
-	m.Failure = f.code()
+	m.Failure, m.Withheld = f.code(), f == withheld
 	m.Replay = nil               // it belongs to a reply that is not kept whole
 	m.Window = sessions.Window{} // nor is this a size that is known to work
 	return m

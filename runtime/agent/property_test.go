@@ -78,7 +78,7 @@ func TestAnyHistoryMakesAValidRequestWithinTheBudget(t *testing.T) {
 				c.add(b.add(step))
 				check(smallestStep)
 			}
-			switch rapid.SampledFrom([]string{"answered", "answered", "failed", "killed", "rewound"}).Draw(t, "end") {
+			switch rapid.SampledFrom([]string{"answered", "answered", "failed", "withheld", "killed", "rewound"}).Draw(t, "end") {
 			case "answered":
 				answer := anyReply(t, sessions.Answer)
 				answer.Window = c.bookmark()
@@ -89,6 +89,8 @@ func TestAnyHistoryMakesAValidRequestWithinTheBudget(t *testing.T) {
 					check(smallestStep)
 				}
 				b.add(sessions.Message{Kind: sessions.Answer, Text: "[failed] " + string(stepLimit), Failure: stepLimit.code()})
+			case "withheld":
+				b.add(sessions.Message{Kind: sessions.Answer, Withheld: true})
 			case "rewound":
 				b.messages = b.messages[:rapid.IntRange(1, len(b.messages)).Draw(t, "head")]
 			}

@@ -36,10 +36,10 @@ func (c *conversation) request(ctx context.Context) (model.Request, error) {
 		}
 		out := f.render(m)
 		c.trim(&out, i < prompt)
-		if i == 0 && m.Depth > 1 {
+		if i == 0 && c.crowdedOutBefore(i) {
 			out.Text = leftOutNotice + out.Text
 		}
-		if i+1 < len(c.messages) && c.messages[i+1].Depth > m.Depth+1 {
+		if i+1 < len(c.messages) && c.crowdedOutBefore(i+1) {
 			out.Text += fewerStepsNotice
 		}
 		if i == prompt {
@@ -55,6 +55,16 @@ func (c *conversation) request(ctx context.Context) (model.Request, error) {
 		req.Messages = append(req.Messages, model.Message{Role: model.User, Text: outOfStepsNotice})
 	}
 	return req, nil
+}
+
+// crowdedOutBefore reports whether messages are missing, for lack of room,
+// straight before message i.
+func (c *conversation) crowdedOutBefore(i int) bool {
+	depth, previous := c.messages[i].Depth, 0
+	if i > 0 {
+		previous = c.messages[i-1].Depth
+	}
+	return depth-previous-1 > c.withheldBefore[depth]
 }
 
 // trim makes a message plain if the conversation is, and otherwise notes

@@ -148,3 +148,27 @@ func TestAStepTooLargeForTheContext(t *testing.T) {
 		})
 	}
 }
+
+func TestWithheldTurnsLeaveNoTrace(t *testing.T) {
+	var b branch
+	refuse := func() {
+		b.add(sessions.Message{Kind: sessions.Prompt, Text: "risky"})
+		b.add(stepWith("risky"))
+		b.add(sessions.Message{Kind: sessions.Answer, Text: "risky", Withheld: true})
+	}
+	refuse()
+	b.turn(t, 4000, instructions{}, "first", "done")
+	refuse()
+	refuse()
+	b.add(sessions.Message{Kind: sessions.Prompt, Text: "cancelled"})
+	refuse()
+	want := strings.Join([]string{"first", "done", "cancelled", interruptedNotice, "last"}, "\n")
+	if got := said(b.turn(t, 4000, instructions{}, "last", "done")[0]); got != want {
+		t.Errorf("sent %q, want %q", got, want)
+	}
+
+	refuse()
+	if got := said(b.turn(t, 4000, instructions{}, filler(3000), "done")[0]); !strings.HasPrefix(got, leftOutNotice) {
+		t.Errorf("the model is not told of the turns that did not fit: %.100q", got)
+	}
+}

@@ -16,6 +16,9 @@ const (
 	ContextOverflow
 	// ResponseTooLarge is a response past the size limit.
 	ResponseTooLarge
+	// Withheld is a request or an answer that a safety system stopped. Any
+	// request that repeats the conversation is likely to be stopped too.
+	Withheld
 )
 
 // An Error holds the provider's own words, so it is for the owner alone. It

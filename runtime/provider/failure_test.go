@@ -87,7 +87,7 @@ func TestLastingFailuresAreNotRetried(t *testing.T) {
 			{"an empty account", status(429, `{"error":{"code":"insufficient_quota"}}`), model.Rejected},
 			{"told not to", status(500, "", "X-Should-Retry", "false"), model.Unavailable},
 			{"an error event", send(d.begin, d.invalid), model.Rejected},
-			{"a content filter", send(d.begin, d.endFiltered), model.Rejected},
+			{"a content filter", send(d.begin, d.endFiltered), model.Withheld},
 			{"overflow", status(400, overflow), model.ContextOverflow},
 			{"overflow in the stream", send(d.begin, data(overflow)), model.ContextOverflow},
 			{"a web page", send("<!doctype html>\n<p>Sign in"), model.Unavailable},

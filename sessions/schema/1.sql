@@ -27,6 +27,7 @@ CREATE TABLE messages (
     speaker_tier      TEXT NOT NULL,
     call_count        INTEGER NOT NULL,
     failure           TEXT NOT NULL,
+    withheld          INTEGER NOT NULL, -- whether a safety system ended the turn
     model             TEXT NOT NULL,
     input_tokens      INTEGER NOT NULL,
     cached_tokens     INTEGER NOT NULL,

@@ -136,6 +136,9 @@ func (anthropic) render(req *Request, reply Reply) (head, tail []string) {
 	if reply.Truncated {
 		reason = "max_tokens"
 	}
+	if reply.Filtered {
+		reason = "refusal"
+	}
 	return head, append(tail,
 		event("message_delta", `"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, reason, reply.outputTokens()),
 		"event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n")

@@ -104,6 +104,9 @@ func (chat) render(req *Request, reply Reply) (head, tail []string) {
 	if reply.Truncated {
 		finish = "length"
 	}
+	if reply.Filtered {
+		finish = "content_filter"
+	}
 	return head, append(tail,
 		chunk(fmt.Sprintf(`"choices":[{"index":0,"delta":{},"finish_reason":%q}]`, finish)),
 		chunk(fmt.Sprintf(`"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}`, req.Tokens(), reply.outputTokens())),

@@ -19,6 +19,8 @@ type Reply struct {
 	Reasoning string
 	// Truncated ends the reply as if at the output limit.
 	Truncated bool
+	// Filtered ends the reply as if a safety system had stopped it.
+	Filtered bool
 
 	// Stall sends the text, and then nothing until the client hangs up.
 	Stall bool

@@ -123,6 +123,9 @@ func (responses) render(req *Request, reply Reply) (head, tail []string) {
 	if reply.Truncated {
 		status, details = "incomplete", `{"reason":"max_output_tokens"}`
 	}
+	if reply.Filtered {
+		status, details = "incomplete", `{"reason":"content_filter"}`
+	}
 	return head, append(tail, event("response."+status,
 		`"response":{"id":"resp_1","status":%q,"incomplete_details":%s,"output":[%s],"usage":{"input_tokens":%d,"output_tokens":%d}}`,
 		status, details, strings.Join(output, ","), req.Tokens(), reply.outputTokens()))

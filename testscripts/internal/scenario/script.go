@@ -102,6 +102,8 @@ func (s *script) apply(reply *fakemodel.Reply, verb, rest string) (err error) {
 		reply.Calls = append(reply.Calls, fakemodel.Call{Name: first, Arguments: cmp.Or(others, "{}")})
 	case "truncate":
 		reply.Truncated = true
+	case "filter":
+		reply.Filtered = true
 	case "stall":
 		reply.Stall = true
 	case "hold":

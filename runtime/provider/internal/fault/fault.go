@@ -50,7 +50,7 @@ func Garbage(data []byte) *Error {
 
 // Withheld is an answer that a safety system stopped.
 func Withheld(reason string) *Error {
-	return New(model.Rejected, "the provider withheld the answer (%s)", reason)
+	return New(model.Withheld, "the provider withheld the answer (%s)", reason)
 }
 
 // FromStatus classifies a response that is not a success.
@@ -78,6 +78,8 @@ func classify(status int, words string) *Error {
 	complaint := strings.ToLower(words)
 	e := &Error{Fault: model.Rejected, Complaint: complaint}
 	switch {
+	case isSafetyRefusal(complaint): // first, since it may come as a 403 and quote the prompt
+		e.Fault = model.Withheld
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
 		Mentions(complaint, "api key not valid", "api_key_invalid", "pass a valid api key"): // Gemini's 400
 		e.Fault = model.Unauthorized
@@ -91,6 +93,14 @@ func classify(status int, words string) *Error {
 		e.Fault, e.Transient = model.Unavailable, true
 	}
 	return e
+}
+
+func isSafetyRefusal(complaint string) bool {
+	return Mentions(complaint,
+		"requires moderation", "flagged_input", // OpenRouter
+		"violating our usage policy", "content_policy_violation", `"bio_policy"`, `"cyber_policy"`, // OpenAI
+		`"content_filter"`, // Azure
+	)
 }
 
 // impliedStatus is the status that an error would have had, had it come in

@@ -43,7 +43,8 @@ func TestErrorsAfterStatus200(t *testing.T) {
 		`{"error":{"code":"402"}}`:                                                model.Rejected,
 		`{"error":{"type":"not_found_error"}}`:                                    model.Rejected,
 		`{"error":{"code":500,"message":"image input is not supported"}}`:         model.Rejected,
-		`{"code":"bio_policy"}`:                                                   model.Rejected,
+		`{"code":"bio_policy"}`:                                                   model.Withheld,
+		`{"code":"data_policy"}`:                                                  model.Rejected,
 		`{"error":{"type":"request_too_large"}}`:                                  model.ContextOverflow,
 		`{"error":{"type":"invalid_request_error","code":"rate_limit_exceeded"}}`: model.Unavailable,
 		`{"error":{"code":429,"message":"Too many tokens, please wait."}}`:        model.Unavailable,
@@ -52,6 +53,24 @@ func TestErrorsAfterStatus200(t *testing.T) {
 	} {
 		if got := FromBody([]byte(body)); got.Fault != want || got.Transient != (want == model.Unavailable) {
 			t.Errorf("%s: got %+v, want fault %d", body, *got, want)
+		}
+	}
+}
+
+func TestSafetyRefusalsInEachWording(t *testing.T) {
+	for _, tt := range []struct {
+		vendor string
+		status int
+		body   string
+	}{
+		{"OpenRouter", 403, `{"error":{"code":403,"message":"m requires moderation on OpenAI. Your input was flagged."}}`},
+		{"OpenRouter", 403, `{"error":{"code":403,"metadata":{"reasons":["harassment"],"flagged_input":"this prompt is too long"}}}`},
+		{"OpenAI", 400, `{"error":{"code":"invalid_prompt","message":"Invalid prompt: your prompt was flagged as potentially violating our usage policy."}}`},
+		{"OpenAI", 400, `{"error":{"code":"content_policy_violation"}}`},
+		{"Azure", 400, `{"error":{"code":"content_filter","param":"prompt"}}`},
+	} {
+		if got := FromStatus(tt.status, []byte(tt.body)); got.Fault != model.Withheld || got.Transient {
+			t.Errorf("%s: %s gave %+v", tt.vendor, tt.body, *got)
 		}
 	}
 }
