@@ -23,13 +23,15 @@ const (
 
 // runCalls runs a step's calls concurrently and returns them in order, each
 // with its result. It fails only if ctx ends.
-func (l *loop) runCalls(ctx context.Context, calls []model.Call) ([]sessions.Call, error) {
-	done := make([]sessions.Call, len(calls))
+func (l *loop) runCalls(ctx context.Context, reply model.Reply) ([]sessions.Call, error) {
+	done := make([]sessions.Call, len(reply.Calls))
 	var group errgroup.Group
 	group.SetLimit(parallelCalls)
-	for i, call := range calls {
+	for i, call := range reply.Calls {
 		done[i] = l.withoutSecrets(call)
 		switch {
+		case isCutOff(reply, i):
+			done[i].Failed, done[i].Output.Text = true, "[failed] TOO_LARGE: your output limit cut this call off, so it did not run; send less, in shorter arguments or over several steps"
 		case call.Malformed:
 			done[i].Failed, done[i].Output.Text = true, "[failed] INVALID_VALUE: the arguments were not a complete JSON object; call the tool again"
 		case i >= maxCallsPerStep:
@@ -44,6 +46,11 @@ func (l *loop) runCalls(ctx context.Context, calls []model.Call) ([]sessions.Cal
 	}
 	_ = group.Wait() // a call's failure is its result
 	return done, context.Cause(ctx)
+}
+
+// isCutOff reports whether the output limit fell inside call i.
+func isCutOff(reply model.Reply, i int) bool {
+	return reply.Truncated && i == len(reply.Calls)-1 && reply.Calls[i].Malformed
 }
 
 // announce reports a call's start, and returns the reporter of its progress.

@@ -25,7 +25,8 @@ type conversation struct {
 	known, tokens int
 	// system and besidePrompt are the instructions, rendered for that size.
 	system, besidePrompt string
-	outOfSteps           bool
+	// Each of these ends the request with a notice. They are never both set.
+	outOfSteps, afterSilence bool
 	// plain leaves out images, and the reasoning of earlier turns. ornate
 	// records that the last request had either.
 	plain, ornate bool
@@ -111,7 +112,7 @@ func (c *conversation) sent() int { return c.overhead() + c.size() }
 
 // overhead is the size of all that a request holds besides the window.
 func (c *conversation) overhead() int {
-	size := tokensIn(len(c.system)+len(leftOutNotice)+len(fewerStepsNotice)+len(outOfStepsNotice)) + 2*frameTokens
+	size := tokensIn(len(c.system)+len(leftOutNotice)+len(fewerStepsNotice)+max(len(outOfStepsNotice), len(silenceNotice))) + 2*frameTokens
 	for _, t := range c.tools {
 		size += 2*frameTokens + tokensIn(len(t.Name)+len(t.Description)+len(t.Schema))
 	}

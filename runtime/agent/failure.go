@@ -14,10 +14,12 @@ const (
 	modelNotConfigured failure = "MODEL_NOT_CONFIGURED: this session's agent has no model; the owner can name one with `mcp-serve init --model PROVIDER/MODEL` and restart the server"
 	modelAuth          failure = "MODEL_AUTH: the provider's key is missing or was refused; the owner can check it with `mcp-serve doctor`"
 	modelUnavailable   failure = "MODEL_UNAVAILABLE: the model gave no usable response; send the prompt again later, or have the owner run `mcp-serve doctor`"
+	noAnswer           failure = "MODEL_UNAVAILABLE: the model ended its turn without an answer, twice; send \"continue\" in this session, or rephrase the prompt"
 	modelRejected      failure = "MODEL_REJECTED: the provider refused the request; the owner can check the model's name and settings with `mcp-serve doctor`"
 	withheld           failure = "MODEL_REJECTED: the provider's safety system stopped this turn, so the model will not see it again; rephrase the prompt, or start a new session"
 	contextOverflow    failure = "CONTEXT_OVERFLOW: the prompt does not fit the model's context even without history; send a shorter one, or have the owner check context_tokens and expose fewer tools"
 	outputLimit        failure = "OUTPUT_LIMIT: the answer reached the model's output limit; send \"continue\" in this session, or have the owner raise max_output_tokens"
+	callsCutOff        failure = "OUTPUT_LIMIT: the model's tool calls kept reaching its output limit; ask for less at a time, or have the owner raise max_output_tokens"
 	responseTooLarge   failure = "OUTPUT_LIMIT: the model's response passed the limit of 16 MiB; ask for a shorter answer"
 	stepLimit          failure = "STEP_LIMIT: the agent used all its tool steps; send \"continue\" in this session, or have the owner raise max_steps"
 	turnTimeout        failure = "TURN_TIMEOUT: the turn ran out of time; its finished steps are kept, so send \"continue\" in this session"
@@ -33,9 +35,12 @@ func (f failure) code() string {
 // failureOf is false for an error that is not the turn's to report, such as a
 // cancellation or a fault in the store.
 func failureOf(err error) (failure, bool) {
+	if f, ok := errors.AsType[failure](err); ok {
+		return f, true
+	}
 	refusal, ok := errors.AsType[*model.Error](err)
 	if !ok {
-		return errors.AsType[failure](err)
+		return "", false
 	}
 	switch refusal.Fault {
 	case model.Unauthorized:
@@ -51,4 +56,9 @@ func failureOf(err error) (failure, bool) {
 	default:
 		return modelUnavailable, true
 	}
+}
+
+func isRejection(err error) bool {
+	refusal, ok := errors.AsType[*model.Error](err)
+	return ok && refusal.Fault == model.Rejected
 }

@@ -3,12 +3,16 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/sessions"
 )
+
+// maxCutOffSteps is how many steps in a row may lose a call to the output limit.
+const maxCutOffSteps = 3
 
 // A loop is the work of a turn, between its stored prompt and its answer.
 type loop struct {
@@ -31,7 +35,7 @@ func (l *loop) run(ctx context.Context) (sessions.Message, error) {
 
 	reply, err := l.converse(ctx)
 	if err == nil {
-		return l.message(sessions.Answer, reply), nil
+		return l.answer(reply), nil
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -50,24 +54,29 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 	if l.conversation, err = l.loadConversation(ctx); err != nil {
 		return reply, err
 	}
+	cutOffSteps := 0
 	for l.step = 1; ; l.step++ {
 		if l.step > 1 {
 			l.progress("step %d: waiting for the model", l.step)
 		}
 		l.conversation.outOfSteps = l.step > l.agent.MaxSteps
-		switch reply, err = l.ask(ctx); {
+		switch reply, err = l.insist(ctx); {
+		case l.conversation.outOfSteps && isRejection(err):
+			return reply, fmt.Errorf("%w; the closing request: %w", stepLimit, err)
 		case err != nil:
 			return reply, err
 		case l.conversation.outOfSteps:
 			return reply, stepLimit
 		case len(reply.Calls) == 0 && reply.Truncated:
 			return reply, outputLimit
+		case l.saidNothing(reply):
+			return reply, noAnswer
 		case len(reply.Calls) == 0:
 			return reply, nil
 		}
 
 		step := l.message(sessions.Step, reply)
-		if step.Calls, err = l.runCalls(ctx, reply.Calls); err != nil {
+		if step.Calls, err = l.runCalls(ctx, reply); err != nil {
 			return reply, err
 		}
 		if step, err = l.stored.Append(ctx, step); err != nil {
@@ -77,7 +86,29 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 		if text := strings.TrimSpace(step.Text); text != "" {
 			l.said = append(l.said, text)
 		}
+		if !isCutOff(reply, len(reply.Calls)-1) {
+			cutOffSteps = 0
+		} else if cutOffSteps++; cutOffSteps == maxCutOffSteps {
+			return model.Reply{}, callsCutOff
+		}
 	}
+}
+
+// insist asks a second time if the turn would end without a word. The request
+// says so, since the same one would get the same silence.
+func (l *loop) insist(ctx context.Context) (model.Reply, error) {
+	c := l.conversation
+	reply, err := l.ask(ctx)
+	if err != nil || reply.Truncated || c.outOfSteps || !l.saidNothing(reply) {
+		return reply, err
+	}
+	c.afterSilence = true
+	defer func() { c.afterSilence = false }()
+	return l.ask(ctx)
+}
+
+func (l *loop) saidNothing(reply model.Reply) bool {
+	return len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == "" && len(l.said) == 0
 }
 
 // ask gets the model's next reply, making the request smaller or plainer for
@@ -104,43 +135,10 @@ func (l *loop) ask(ctx context.Context) (model.Reply, error) {
 			// Without counts, it may have been an image's bytes that were too many.
 			measured = refusal.Limit > 0 || !slices.ContainsFunc(req.Messages, hasImages)
 			l.runner.Log.Info("context overflow; retrying with less history", "model", l.agent.Model, "tokens", c.tokens)
-		case ok && refusal.Fault == model.Rejected && c.simplify():
+		case isRejection(err) && c.simplify():
 			l.runner.Log.Info("request rejected; retrying without images and old reasoning", "model", l.agent.Model, "error", err)
 		default:
 			return reply, err
 		}
 	}
-}
-
-func (l *loop) message(kind sessions.Kind, reply model.Reply) sessions.Message {
-	secrets := l.runner.Gate.Secrets
-	m := sessions.Message{
-		Kind:    kind,
-		Text:    secrets.Hide(strings.ToValidUTF8(reply.Text, "\uFFFD")),
-		Speaker: sessions.Speaker{Kind: "agent", ID: l.agent.ID, Tier: string(l.prompt.Caller.Tier())},
-		Model:   l.agent.Model,
-		Usage:   sessions.Usage{Input: reply.Usage.Input, Cached: reply.Usage.Cached, Output: reply.Usage.Output},
-	}
-	if !secrets.InJSON(reply.Replay) { // it is signed, so it cannot be edited
-		m.Replay = reply.Replay
-	}
-	if l.conversation != nil {
-		m.Window = l.conversation.bookmark()
-	}
-	return m
-}
-
-func (l *loop) failed(partial model.Reply, f failure) sessions.Message {
-	if strings.TrimSpace(partial.Text) == "" && f == turnTimeout {
-		partial.Text = strings.Join(l.said, "\n\n")
-	}
-	m := l.message(sessions.Answer, partial)
-	if m.Text = strings.TrimSpace(m.Text); m.Text != "" {
-		m.Text += "\n\n"
-	}
-	m.Text += "[failed] " + string(f)
-	m.Failure, m.Withheld = f.code(), f == withheld
-	m.Replay = nil               // it belongs to a reply that is not kept whole
-	m.Window = sessions.Window{} // nor is this a size that is known to work
-	return m
 }

@@ -13,6 +13,7 @@ const (
 	fewerStepsNotice  = "\n\n[Your first tool steps for this prompt were left out to fit the context.]"
 	interruptedNotice = "[This turn was interrupted before I could answer.]"
 	outOfStepsNotice  = "You have used all your tool steps. Without calling a tool, report what you have found and what is left to do."
+	silenceNotice     = "[Your reply was empty. Give your answer now, as text.]"
 	noImagesNotice    = "\n[This model cannot take the image that the tool returned.]"
 )
 
@@ -51,10 +52,20 @@ func (c *conversation) request(ctx context.Context) (model.Request, error) {
 		}
 	}
 	if c.outOfSteps {
-		req.Tools = nil
-		req.Messages = append(req.Messages, model.Message{Role: model.User, Text: outOfStepsNotice})
+		req.Tools, req.Messages = nil, withNotice(req.Messages, outOfStepsNotice)
+	} else if c.afterSilence {
+		req.Messages = withNotice(req.Messages, silenceNotice)
 	}
 	return req, nil
+}
+
+// withNotice has the user say one more thing, without two user messages in a row.
+func withNotice(messages []model.Message, notice string) []model.Message {
+	if last := &messages[len(messages)-1]; last.Role == model.User {
+		last.Text += "\n\n" + notice
+		return messages
+	}
+	return append(messages, model.Message{Role: model.User, Text: notice})
 }
 
 // crowdedOutBefore reports whether messages are missing, for lack of room,
