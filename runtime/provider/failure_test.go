@@ -163,6 +163,36 @@ func TestWaitsBetweenRetries(t *testing.T) {
 	})
 }
 
+func TestWaitsThatTheBodyAsksFor(t *testing.T) {
+	const ms, second = time.Millisecond, time.Second
+	limited := func(wait string) string {
+		return `{"code":"rate_limit_exceeded","message":"Rate limit reached. Please try again in ` + wait + `. Visit us."}`
+	}
+	for _, tt := range []struct {
+		name    string
+		failure http.HandlerFunc
+		wait    time.Duration // zero if there is no retry
+	}{
+		{"Gemini", status(429, `[{"error":{"details":[{"retryDelay": "6s"}]}}]`), 6 * second},
+		{"Gemini's finer figure", status(429, `[{"error":{"message":"Please retry in 6.5s.","details":[{"retryDelay":"6s"}]}}]`), 6500 * ms},
+		{"seconds", status(429, limited("11.054s")), 11054 * ms},
+		{"milliseconds", status(429, limited("250ms")), 250 * ms},
+		{"in words", status(429, "Please retry after 9 seconds."), 9 * second},
+		{"in the stream", send(event("response.failed", `,"response":{"error":%s}`, limited("6s"))), 6 * second},
+		{"the header wins", status(429, limited("6s"), "Retry-After", "7"), 7 * second},
+		{"past the cap", status(429, limited("1m26.4s")), 0},
+		{"a lasting failure", status(400, limited("6s")), 0},
+	} {
+		run(t, tt.name, OpenAIResponses, func(t *testing.T, s *server) {
+			start := time.Now()
+			_, err := s.will(tt.failure, send(responsesDialect().answer("hi"))).ask()
+			if waited := time.Since(start); waited != tt.wait || (err == nil) != (tt.wait > 0) {
+				t.Errorf("waited %v and got %v, want a wait of %v", waited, err, tt.wait)
+			}
+		})
+	}
+}
+
 func TestErrorsNeverHoldTheKey(t *testing.T) {
 	const gatewayKey = "gw-9876543210"
 	eachAPI(t, func(t *testing.T, d dialect) {

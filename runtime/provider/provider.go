@@ -46,6 +46,8 @@ type Model struct {
 	// MaxOutputTokens is zero to leave the limit to the provider, or to take
 	// a default where the API requires one.
 	MaxOutputTokens int
+	// ContextTokens bounds that default. It is zero if unknown.
+	ContextTokens int
 	// Params is empty, or an object that has passed [CheckParams]. Its keys
 	// replace those of the request body, and null removes one.
 	Params json.RawMessage
@@ -84,9 +86,9 @@ func newClient(config Config, m Model, secrets redact.Secrets) (*exchange.Client
 	return &exchange.Client{
 		API: api,
 		Settings: wire.Settings{
-			Origin:          wire.Origin{Provider: config.Name, API: string(config.API), Model: m.Name},
-			MaxOutputTokens: m.MaxOutputTokens,
-			Params:          params,
+			Origin: wire.Origin{Provider: config.Name, API: string(config.API), Model: m.Name},
+			Sizes:  wire.Sizes{MaxOutputTokens: m.MaxOutputTokens, ContextTokens: m.ContextTokens},
+			Params: params,
 		},
 		Endpoint:  endpoint,
 		Transport: exchange.NewTransport(),

@@ -2,13 +2,18 @@ package provider
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"openprogram.internal/runtime/model"
 )
+
+const mustBeVerified = "Your organization must be verified to stream this model."
 
 // picky complains of each request that holds rejected, or lacks needed.
 func picky(d dialect, rejected, needed, complaint string) http.HandlerFunc {
@@ -30,6 +35,8 @@ func TestWorkarounds(t *testing.T) {
 	noTools.Tools = nil
 	patterned := awkward()
 	patterned.Tools[0].Schema = json.RawMessage(`{"type":"object","properties":{"pattern":{"anyOf":[{"type":"string","pattern":"unanchored"}]}}}`)
+	itemless := hello()
+	itemless.Tools[0].Schema = json.RawMessage(`{"type":"object","properties":{"tags":{"type":"array"}}}`)
 	for _, tt := range []struct {
 		name             string
 		apis             []API
@@ -46,6 +53,9 @@ func TestWorkarounds(t *testing.T) {
 			`Unknown name "type" at 'tools[0].function_declarations[0].parameters.properties[0].value'`, remembered},
 		{"patterns", APIs(), "", patterned, "unanchored", `"pattern":{"anyOf":[{"type":"string"}]}`,
 			"JSON schema conversion failed:\nPattern must start with '^' and end with '$'", remembered},
+		{"arrays without items", APIs(), "", itemless, "", `"tags":{"items":{},"type":"array"}`,
+			"Invalid schema for function 'find': In context=('properties', 'tags'), array schema missing items.", remembered},
+		{"no streaming", APIs(), "", hello(), "stream_options", `"stream":false`, mustBeVerified, remembered},
 		{"unsigned calls", chat, "", awkward(), "", "skip_thought_signature_validator", "Function call is missing a thought_signature in functionCall parts.", remembered},
 		{"no reasoning", chat, "", awkward(), "", `"reasoning_content":""`, "The `reasoning_content` in the thinking mode must be passed back to the API.", remembered},
 		{"short ids", chat, "", awkward(), `"id":"a"`, "", "Tool call id was a but must be a-z, A-Z, 0-9, with a length of 9.", remembered},
@@ -82,6 +92,66 @@ func TestAWorkaroundThatFailsIsForgotten(t *testing.T) {
 		s.will(send(chatDialect().answer("hi"))).mustComplete(client, hello())
 		wantIn(t, s.lastBody(), `"max_tokens":9`)
 	})
+}
+
+func TestAnUnstreamedReplyMayBeSilentUntilItIsWhole(t *testing.T) {
+	eachAPI(t, func(t *testing.T, d dialect) {
+		run(t, "for an hour", d.api, func(t *testing.T, s *server) {
+			reply, err := s.will(status(400, mustBeVerified), func(w http.ResponseWriter, r *http.Request) {
+				select {
+				case <-time.After(time.Hour):
+					send(d.whole)(w, r)
+				case <-r.Context().Done():
+				}
+			}).ask()
+			wantText(t, reply, err, "hi")
+			s.wantRequests(2)
+		})
+	})
+}
+
+func TestTheDefaultOutputLimitFitsTheContext(t *testing.T) {
+	const limit = 8000
+	for _, tt := range []struct {
+		name      string
+		model     Model
+		input     int
+		maxTokens []int // of each request
+		overflows bool
+	}{
+		{"a known context", Model{ContextTokens: limit}, 900, []int{4000}, false},
+		{"a long input", Model{ContextTokens: limit}, 5000, []int{4000, 3000}, false},
+		{"an unknown context", Model{}, 900, []int{16384, 7100}, false},
+		{"an overstated context", Model{ContextTokens: 200_000}, 900, []int{16384, 7100}, false},
+		{"too little left", Model{}, 7900, []int{16384}, true},
+		{"the owner's limit", Model{MaxOutputTokens: 7500}, 900, []int{7500}, true},
+		{"thinking", Model{Params: json.RawMessage(`{"thinking":{"budget_tokens":2000}}`)}, 900, []int{18384, 7100}, false},
+		{"no room to think", Model{Params: json.RawMessage(`{"thinking":{"budget_tokens":7500}}`)}, 900, []int{23884}, true},
+	} {
+		run(t, tt.name, Anthropic, func(t *testing.T, s *server) {
+			var got []int
+			_, err := s.will(func(w http.ResponseWriter, r *http.Request) {
+				var body struct {
+					MaxTokens int `json:"max_tokens"`
+				}
+				_ = json.NewDecoder(r.Body).Decode(&body) // zero fails the test
+				s.locked(func() { got = append(got, body.MaxTokens) })
+				if tt.input+body.MaxTokens > limit {
+					status(400, fmt.Sprintf("input length and `max_tokens` exceed context limit: %d + %d > %d", tt.input, body.MaxTokens, limit))(w, r)
+					return
+				}
+				send(anthropicDialect().answer("hi"))(w, r)
+			}).ask(func(set *settings) { set.model = tt.model })
+			if tt.overflows {
+				wantFault(t, err, model.ContextOverflow)
+			} else if err != nil {
+				t.Error(err)
+			}
+			if !slices.Equal(got, tt.maxTokens) {
+				t.Errorf("sent max_tokens %v, want %v", got, tt.maxTokens)
+			}
+		})
+	}
 }
 
 // Shortening the history, or changing the key, makes signed reasoning stale.

@@ -33,6 +33,7 @@ func newAgent(spec config.Agent, turnTimeout time.Duration, secrets redact.Secre
 		return a
 	}
 	p := spec.Provider
+	spec.Model.ContextTokens = spec.ContextTokens
 	a.Model = p.Name + "/" + spec.Model.Name
 	if key, err := p.Key(os.Getenv); err != nil {
 		a.Client = keyless{err}

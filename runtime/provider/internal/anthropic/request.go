@@ -75,7 +75,7 @@ func (API) SetHeaders(header http.Header, key string) {
 // Body implements [wire.API].
 func (API) Body(req *wire.Request) any {
 	setOptions(req)
-	b := &body{Model: req.Model, Stream: true, Messages: make([]message, 0, req.Size())}
+	b := &body{Model: req.Model, Stream: !req.Quirks.Has(wire.NoStreaming), Messages: make([]message, 0, req.Size())}
 	for _, t := range req.Tools {
 		b.Tools = append(b.Tools, tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema})
 	}
@@ -111,18 +111,29 @@ func setOptions(req *wire.Request) {
 	if req.Quirks.Has(wire.NoThinking) {
 		delete(req.Options, "thinking")
 	}
+	req.Options.Default("max_tokens", maxTokens(req))
+}
+
+// maxTokens keeps a default within the context, since some servers refuse a
+// request whose input and max_tokens together exceed it.
+func maxTokens(req *wire.Request) int {
+	if req.MaxOutputTokens > 0 {
+		return req.MaxOutputTokens
+	}
 	var thinking struct {
 		Budget int `json:"budget_tokens"`
 	}
 	_ = json.Unmarshal(req.Options["thinking"], &thinking) // without one, there is no budget
-	switch {
-	case req.MaxOutputTokens > 0:
-		req.Options.Default("max_tokens", req.MaxOutputTokens)
-	case req.Quirks.Has(wire.SmallOutput):
-		req.Options.Default("max_tokens", thinking.Budget+smallMaxTokens)
-	default:
-		req.Options.Default("max_tokens", thinking.Budget+defaultMaxTokens)
+	answer := defaultMaxTokens
+	if req.Quirks.Has(wire.SmallOutput) {
+		answer = smallMaxTokens
 	}
+	for _, room := range []int{req.ContextTokens / 2, req.ReplyRoom - thinking.Budget} {
+		if room > 0 {
+			answer = min(answer, room)
+		}
+	}
+	return thinking.Budget + answer
 }
 
 // add keeps the roles alternating: a prompt joins the results before it.

@@ -77,7 +77,7 @@ func (API) SetHeaders(header http.Header, key string) { wire.SetBearer(header, k
 func (API) Body(req *wire.Request) any {
 	setOptions(req)
 	req.MoveImagesApart()
-	b := body{Model: req.Model, Stream: true, Messages: make([]message, 0, req.Size()+1)}
+	b := body{Model: req.Model, Stream: !req.Quirks.Has(wire.NoStreaming), Messages: make([]message, 0, req.Size()+1)}
 	for _, t := range req.Tools {
 		b.Tools = append(b.Tools, tool{Type: "function", Function: definition{t.Name, t.Description, t.Schema}})
 	}
@@ -107,7 +107,9 @@ func setOptions(req *wire.Request) {
 		req.Options.Default(newName, limit)
 		delete(req.Options, oldName)
 	}
-	if !req.Quirks.Has(wire.NoStreamOptions) {
+	if req.Quirks.Has(wire.NoStreaming) {
+		delete(req.Options, "stream_options")
+	} else if !req.Quirks.Has(wire.NoStreamOptions) {
 		req.Options.Default("stream_options", streamOptions{IncludeUsage: true})
 	}
 }

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -25,7 +26,7 @@ const (
 
 // attempt sends the request once. On failure the reply has the text so far.
 func (c *Client) attempt(ctx context.Context, t try) (model.Reply, *fault.Error) {
-	ctx, dog := watch(ctx)
+	ctx, dog := watch(ctx, !t.quirks.Has(wire.NoStreaming))
 	defer dog.stop()
 
 	resp, err := c.post(ctx, t)
@@ -85,7 +86,7 @@ func refusal(resp *http.Response) *fault.Error {
 		body = body[:bytes.LastIndexAny(body, " \n\"}")+1]
 	}
 	failure := fault.FromStatus(resp.StatusCode, body)
-	failure.RetryAfter = retryAfter(resp.Header)
+	failure.RetryAfter = cmp.Or(retryAfter(resp.Header), failure.RetryAfter)
 	if resp.Header.Get("X-Should-Retry") == "false" {
 		failure.Transient = false
 	}

@@ -3,7 +3,6 @@
 package exchange
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +34,7 @@ type Client struct {
 // A try is one way of putting a request.
 type try struct {
 	req      model.Request
+	settings wire.Settings
 	quirks   wire.Quirks
 	body     []byte
 	fallback bool
@@ -44,6 +44,7 @@ type try struct {
 func (c *Client) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
 	t := try{
 		req:      req,
+		settings: c.Settings,
 		quirks:   wire.Quirks(c.learnt.Load()) | wire.Expected(c.Settings.Origin.Model),
 		fallback: c.usesFallback.Load(),
 	}
@@ -67,7 +68,7 @@ func (c *Client) Complete(ctx context.Context, req model.Request) (model.Reply, 
 			t.fallback, notFound = true, failure
 			continue
 		}
-		if c.workAround(&t, failure) || retries.wait(ctx, failure) {
+		if c.workAround(&t, failure) || c.fitReply(&t, failure) || retries.wait(ctx, failure) {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
@@ -81,24 +82,6 @@ func (c *Client) Complete(ctx context.Context, req model.Request) (model.Reply, 
 }
 
 func isNotFound(failure *fault.Error) bool { return failure.Status == http.StatusNotFound }
-
-// workAround adds to t one quirk that may answer a rejection, if any does.
-func (c *Client) workAround(t *try, failure *fault.Error) bool {
-	if failure.Fault != model.Rejected {
-		return false
-	}
-	for _, quirk := range wire.Workarounds(failure.Complaint) {
-		if t.quirks.Has(quirk) {
-			continue
-		}
-		body, err := c.Settings.Encode(c.API, t.req, t.quirks|quirk)
-		if err == nil && !bytes.Equal(body, t.body) {
-			t.quirks, t.body = t.quirks|quirk, body
-			return true
-		}
-	}
-	return false
-}
 
 // report makes a failure fit for a log: one short line, with no secret.
 func (c *Client) report(failure *fault.Error) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -27,9 +28,11 @@ type watchdog struct {
 	fired   atomic.Bool
 }
 
-func watch(ctx context.Context) (context.Context, *watchdog) {
+func watch(ctx context.Context, streamed bool) (context.Context, *watchdog) {
 	w := &watchdog{silence: minSilence}
-	if deadline, ok := ctx.Deadline(); ok {
+	if !streamed {
+		w.silence = math.MaxInt64 // nothing comes until the reply is whole
+	} else if deadline, ok := ctx.Deadline(); ok {
 		// An owner who allows long turns expects a slow model.
 		w.silence = max(w.silence, time.Until(deadline)/3)
 	}

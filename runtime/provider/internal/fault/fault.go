@@ -90,7 +90,7 @@ func classify(status int, words string) *Error {
 		// OpenAI's 429 for an empty account, and llama.cpp's 500 for an image.
 	case status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
-		e.Fault, e.Transient = model.Unavailable, true
+		e.Fault, e.Transient, e.RetryAfter = model.Unavailable, true, askedWait(complaint)
 	}
 	return e
 }

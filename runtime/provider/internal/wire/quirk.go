@@ -14,11 +14,13 @@ type Quirks uint32
 const (
 	MaxCompletionTokens   Quirks = 1 << iota // in place of max_tokens
 	NoStreamOptions                          // do without usage
+	NoStreaming                              // take the reply whole
 	NoEncryptedReasoning                     // do not ask for it
 	NoCacheControl                           // set no cache breakpoints
 	SmallOutput                              // a lower default for max_tokens
 	PlainSchemas                             // only the keywords of OpenAPI
 	NoPatterns                               // in schemas that become a grammar
+	ArrayItems                               // not for all, since llama.cpp takes "items":{} to mean objects
 	PlaceholderSignatures                    // on calls that Gemini did not sign
 	EmptyReasoning                           // on messages that have none
 	ShortIDs                                 // nine letters and digits
@@ -57,11 +59,13 @@ func Workarounds(complaint string) []Quirks {
 	}{
 		{MaxCompletionTokens, says("max_completion_tokens")},
 		{NoStreamOptions, says("stream_options", "include_usage")},
+		{NoStreaming, says("verified to stream")},
 		{NoEncryptedReasoning, says("encrypted content is not supported", "reasoning.encrypted_content", `"include"`, "'include'")},
 		{NoCacheControl, says("cache_control")},
 		{SmallOutput, says("max_tokens")},
 		{PlainSchemas, says("function_declarations", "functiondeclaration")},
 		{NoPatterns, says("schema conversion failed")},
+		{ArrayItems, says("missing items")},
 		{PlaceholderSignatures, says("thought_signature")},
 		{EmptyReasoning, says("reasoning_content") && says("passed back", "missing")},
 		{ShortIDs, says("length of 9")},

@@ -11,17 +11,24 @@ import (
 
 // Settings are what stays the same from one request to the next.
 type Settings struct {
-	Origin          Origin
-	MaxOutputTokens int
-	Params          Options
+	Origin Origin
+	Sizes
+	Params Options
+}
+
+// Sizes bear on a reply's length. They are in tokens, and zero if unknown.
+type Sizes struct {
+	MaxOutputTokens, ContextTokens int
+	// ReplyRoom is what the server has said that this request leaves of its context.
+	ReplyRoom int
 }
 
 // A Request is a conversation in which every id, name and schema is one that
 // the APIs accept, and no result is blank.
 type Request struct {
-	Model           string
-	MaxOutputTokens int
-	Quirks          Quirks
+	Model string
+	Sizes
+	Quirks Quirks
 	// Options starts as a copy of the owner's params.
 	Options  Options
 	System   string
@@ -44,11 +51,11 @@ type Message struct {
 // on those before it, so a growing conversation keeps its prefix.
 func (s Settings) Encode(api API, from model.Request, quirks Quirks) ([]byte, error) {
 	req := &Request{
-		Model:           s.Origin.Model,
-		MaxOutputTokens: s.MaxOutputTokens,
-		Quirks:          quirks,
-		Options:         Options{},
-		Messages:        s.messages(from.Messages, quirks),
+		Model:    s.Origin.Model,
+		Sizes:    s.Sizes,
+		Quirks:   quirks,
+		Options:  Options{},
+		Messages: s.messages(from.Messages, quirks),
 	}
 	maps.Copy(req.Options, s.Params)
 	if !Blank(from.System) {

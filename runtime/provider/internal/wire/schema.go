@@ -3,56 +3,88 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"slices"
 )
 
 // A schema's keywords, by name.
 type schema map[string]json.RawMessage
 
+// parseSchema returns an empty schema for what is not an object.
+func parseSchema(value json.RawMessage) (s schema) {
+	if json.Unmarshal(value, &s) != nil || s == nil {
+		return schema{}
+	}
+	return s
+}
+
+func (s schema) types() (names []string) {
+	var name string
+	if json.Unmarshal(s["type"], &name) == nil {
+		return []string{name}
+	}
+	_ = json.Unmarshal(s["type"], &names) // it may have none
+	return names
+}
+
+// fillFrom adds the keywords of other that s lacks.
+func (s schema) fillFrom(other schema) {
+	for keyword, value := range other {
+		if s[keyword] == nil && value != nil {
+			s[keyword] = value
+		}
+	}
+}
+
 // portableSchema gives a schema the top level that OpenAI and Anthropic insist
 // on. Nothing is let through by that: the gate checks calls against the original.
-func portableSchema(original json.RawMessage, quirks Quirks) json.RawMessage {
+func portableSchema(value json.RawMessage, quirks Quirks) json.RawMessage {
 	if quirks.Has(NoPatterns) {
-		original = withoutPatterns(original)
+		value = editSchemas(value, "pattern", func(s schema) { delete(s, "pattern") })
+	}
+	if quirks.Has(ArrayItems) {
+		value = editSchemas(value, "array", addItems)
+	}
+	if quirks.Has(PlainSchemas) {
+		value = plainSchema(value)
 	}
 	unwanted := []string{"oneOf", "anyOf", "allOf", "not", "enum"}
 	// Every request has every schema, and most can be passed without parsing.
-	mentioned := func(keyword string) bool { return bytes.Contains(original, []byte(`"`+keyword+`"`)) }
-	if bytes.HasPrefix(original, []byte(`{"type":"object","properties":`)) && !quirks.Has(PlainSchemas) && !slices.ContainsFunc(unwanted, mentioned) {
-		return original
+	mentioned := func(keyword string) bool { return mentions(value, keyword) }
+	if bytes.HasPrefix(value, []byte(`{"type":"object","properties":`)) && !slices.ContainsFunc(unwanted, mentioned) {
+		return value
 	}
-	var s schema
-	if json.Unmarshal(original, &s) != nil || s == nil {
-		s = schema{}
-	}
+	s := parseSchema(value)
 	size := len(s)
 	for _, keyword := range unwanted {
 		delete(s, keyword)
 	}
-	if len(s) == size && string(s["type"]) == `"object"` && s["properties"] != nil && !quirks.Has(PlainSchemas) {
-		return original
+	if len(s) == size && string(s["type"]) == `"object"` && s["properties"] != nil {
+		return value
 	}
 	s["type"] = raw("object")
-	if s["properties"] == nil {
-		s["properties"] = raw(schema{})
-	}
-	if quirks.Has(PlainSchemas) {
-		return plainSchema(raw(s))
-	}
+	s.fillFrom(schema{"properties": raw(schema{})})
 	return raw(s)
 }
 
-// withoutPatterns drops the keyword at any depth. A property named "pattern"
-// stays, since its value is not a string.
-func withoutPatterns(value json.RawMessage) json.RawMessage {
-	if !bytes.Contains(value, []byte(`"pattern"`)) {
+func mentions(value json.RawMessage, word string) bool {
+	return bytes.Contains(value, []byte(`"`+word+`"`))
+}
+
+func addItems(s schema) {
+	if slices.Contains(s.types(), "array") {
+		s.fillFrom(schema{"items": raw(schema{})})
+	}
+}
+
+// editSchemas applies edit, at any depth, to each schema that mentions word.
+func editSchemas(value json.RawMessage, word string, edit func(schema)) json.RawMessage {
+	if !mentions(value, word) {
 		return value
 	}
 	var list []json.RawMessage
 	if json.Unmarshal(value, &list) == nil {
 		for i, item := range list {
-			list[i] = withoutPatterns(item)
+			list[i] = editSchemas(item, word, edit)
 		}
 		return raw(list)
 	}
@@ -60,51 +92,19 @@ func withoutPatterns(value json.RawMessage) json.RawMessage {
 	if json.Unmarshal(value, &s) != nil {
 		return value
 	}
-	if bytes.HasPrefix(s["pattern"], []byte(`"`)) {
-		delete(s, "pattern")
-	}
-	for key, member := range s {
-		s[key] = withoutPatterns(member)
+	edit(s)
+	for keyword, member := range s {
+		switch keyword {
+		case "const", "enum", "default", "examples": // these hold data
+		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
+			named := parseSchema(member)
+			for name, subschema := range named {
+				named[name] = editSchemas(subschema, word, edit)
+			}
+			s[keyword] = raw(named)
+		default:
+			s[keyword] = editSchemas(member, word, edit)
+		}
 	}
 	return raw(s)
-}
-
-// plainSchema keeps to the subset of OpenAPI that Gemini takes.
-func plainSchema(original json.RawMessage) json.RawMessage {
-	var s schema
-	if json.Unmarshal(original, &s) != nil || s == nil {
-		return raw(schema{})
-	}
-	maps.DeleteFunc(s, func(keyword string, _ json.RawMessage) bool { return !plainKeyword(keyword) })
-	var types []string
-	if json.Unmarshal(s["type"], &types) == nil && len(types) > 0 {
-		s["type"] = raw(types[max(0, slices.IndexFunc(types, func(t string) bool { return t != "null" }))])
-	}
-	if s["items"] != nil || string(s["type"]) == `"array"` {
-		s["items"] = plainSchema(s["items"])
-	}
-	var properties map[string]json.RawMessage
-	if json.Unmarshal(s["properties"], &properties) == nil {
-		for name, property := range properties {
-			properties[name] = plainSchema(property)
-		}
-		s["properties"] = raw(properties)
-	}
-	var choices []json.RawMessage
-	if json.Unmarshal(s["anyOf"], &choices) == nil {
-		for i, choice := range choices {
-			choices[i] = plainSchema(choice)
-		}
-		s["anyOf"] = raw(choices)
-	}
-	return raw(s)
-}
-
-func plainKeyword(keyword string) bool {
-	switch keyword {
-	case "type", "description", "enum", "default", "nullable", "anyOf", "properties", "required",
-		"items", "minItems", "maxItems", "minimum", "maximum", "minLength", "maxLength", "pattern":
-		return true
-	}
-	return false
 }

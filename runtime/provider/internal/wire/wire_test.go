@@ -16,7 +16,7 @@ func TestPortableSchema(t *testing.T) {
 		{
 			"google/Gemini-3",
 			`{"$schema":"x","additionalProperties":false,"properties":{"$ref":{"type":["null","array"]},"b":{"anyOf":[{"type":["string"],"const":"a"},true]}}}`,
-			`{"properties":{"$ref":{"items":{},"type":"array"},"b":{"anyOf":[{"type":"string"},{}]}},"type":"object"}`,
+			`{"properties":{"$ref":{"items":{},"type":"array"},"b":{"anyOf":[{"enum":["a"],"type":"string"},{}]}},"type":"object"}`,
 		},
 	} {
 		if got := portableSchema(json.RawMessage(tt.schema), Expected(tt.model)); string(got) != tt.want {
