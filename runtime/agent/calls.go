@@ -21,6 +21,17 @@ const (
 	maxCallsPerStep = 64
 )
 
+// ModelTools returns those of a caller's tools that a turn offers its model.
+func ModelTools(offered []*tool.Tool) (tools []model.Tool) {
+	for _, t := range offered {
+		if !t.StartsTurns {
+			schema, _ := t.Schema.MarshalJSON() // it returns what it was given
+			tools = append(tools, model.Tool{Name: t.Name, Description: t.Description, Schema: schema})
+		}
+	}
+	return tools
+}
+
 // runCalls runs a step's calls concurrently and returns them in order, each
 // with its result. It fails only if ctx ends.
 func (l *loop) runCalls(ctx context.Context, reply model.Reply) ([]sessions.Call, error) {

@@ -33,14 +33,8 @@ type conversation struct {
 }
 
 func (l *loop) loadConversation(ctx context.Context) (*conversation, error) {
-	c := &conversation{agent: l.agent, loadOutputs: l.runner.Store.LoadOutputs}
 	offered := l.runner.Gate.Offered(ctx, l.prompt.Caller.Identity)
-	for _, t := range offered {
-		if !t.StartsTurns {
-			schema, _ := t.Schema.MarshalJSON() // it returns what it was given
-			c.tools = append(c.tools, model.Tool{Name: t.Name, Description: t.Description, Schema: schema})
-		}
-	}
+	c := &conversation{agent: l.agent, loadOutputs: l.runner.Store.LoadOutputs, tools: ModelTools(offered)}
 	var err error
 	if c.instructions, err = l.loadInstructions(ctx, offered); err != nil {
 		return nil, err
@@ -50,7 +44,15 @@ func (l *loop) loadConversation(ctx context.Context) (*conversation, error) {
 		c.messages, c.known = []sessions.Message{prompt}, c.tokens
 		return c, nil
 	}
-	return c, c.read(l.runner.Store.Branch(ctx, l.sessionID))
+	if err := c.read(l.runner.Store.Branch(ctx, l.sessionID)); err != nil {
+		return nil, err
+	}
+	// A prompt such as "continue" is about whatever the one before it was.
+	if previous := c.promptBefore(c.promptIndex()); previous >= 0 {
+		err = c.instructions.recall(ctx, l.runner.Store, c.messages[previous].Text)
+		c.resize(c.tokens)
+	}
+	return c, err
 }
 
 // read takes whole turns from a branch, newest first, until it has more than

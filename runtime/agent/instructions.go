@@ -44,13 +44,26 @@ func (l *loop) loadInstructions(ctx context.Context, offered []*tool.Tool) (in i
 	if !usable("memory_search") {
 		return in, nil
 	}
-	filter := sessions.NoteFilter{TrustedOnly: true, Limit: recallCandidates}
-	if in.newest, err = l.runner.Store.Notes(ctx, filter); err != nil || len(in.newest) == 0 {
+	if in.newest, err = l.runner.Store.Notes(ctx, sessions.NoteFilter{TrustedOnly: true, Limit: recallCandidates}); err != nil {
 		return in, err
 	}
-	filter.Limit += len(in.newest) // they may be the best matches too
-	in.related, err = l.runner.Store.SearchNotes(ctx, l.prompt.Text, filter)
+	err = in.recall(ctx, l.runner.Store, l.prompt.Text)
 	return in, err
+}
+
+// recall adds the notes that match a prompt, behind those already related.
+func (in *instructions) recall(ctx context.Context, store *sessions.Store, prompt string) error {
+	if len(in.newest) == 0 { // there are none, or the caller may not have them
+		return nil
+	}
+	// The newest may be the best matches too.
+	matches, err := store.SearchNotes(ctx, prompt, sessions.NoteFilter{TrustedOnly: true, Limit: recallCandidates + len(in.newest)})
+	for _, note := range matches {
+		if !slices.ContainsFunc(in.related, func(n sessions.Note) bool { return n.ID == note.ID }) {
+			in.related = append(in.related, note)
+		}
+	}
+	return err
 }
 
 // render gives the notes an eighth of a context of that many tokens, at most.

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,6 +71,31 @@ func TestAnOldNoteIsRecalledBesideThePrompt(t *testing.T) {
 	}
 	if stored := r.stored(id)[0].Text; stored != "Which database is in production?" {
 		t.Errorf("stored the prompt as %q", stored)
+	}
+}
+
+func TestThePreviousPromptRecallsNotesToo(t *testing.T) {
+	r := newRig(t)
+	r.expose("memory_search", nil)
+	r.note("The staging host is zebra7", true)
+	r.note("Deploys happen on Tuesdays", true)
+	for i := range recallCandidates {
+		r.note(fmt.Sprint("Filler ", i), true)
+	}
+	r.script(model.Reply{Text: "ok"})
+	id := r.ask("", "Which staging host?").SessionID
+	for _, tt := range []struct {
+		prompt string
+		want   []string
+	}{
+		{"And staging?", []string{"zebra7"}},
+		{"When are deploys?", []string{"Tuesdays", "zebra7"}},
+		{"continue", []string{"Tuesdays"}},
+	} {
+		r.ask(id, tt.prompt)
+		if got := regexp.MustCompile("zebra7|Tuesdays").FindAllString(said(r.lastRequest()), -1); !slices.Equal(got, tt.want) {
+			t.Errorf("%q recalled %q, want %q", tt.prompt, got, tt.want)
+		}
 	}
 }
 

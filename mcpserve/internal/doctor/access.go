@@ -50,9 +50,14 @@ func (a Access) Explanation() string {
 	return strings.Join(parts, "; ")
 }
 
+// anyCaller stands for every caller, since all are treated alike.
+func anyCaller(a *app.App) (authority.Identity, error) {
+	return authority.Client(a.Principal, strings.Repeat("0", 16))
+}
+
 // Survey asks the real gate about every tool that is registered or exposed.
 func Survey(ctx context.Context, a *app.App) (survey []Access, err error) {
-	caller, err := authority.Client(a.Principal, strings.Repeat("0", 16)) // every caller is treated alike
+	caller, err := anyCaller(a)
 	if err != nil {
 		return nil, err
 	}

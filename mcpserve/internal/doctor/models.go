@@ -16,15 +16,20 @@ import (
 const modelPatience = time.Minute
 
 func checkModels(ctx context.Context, a *app.App) []Finding {
-	agents := a.Runner.Agents
-	findings := inParallel(len(agents), func(i int) Finding { return checkModel(ctx, agents[i], a.Config.Agents[i].Provider) })
+	caller, err := anyCaller(a)
+	if err != nil {
+		return []Finding{outcome("agents", err, "")}
+	}
+	// One schema that a provider dislikes fails every turn.
+	agents, tools := a.Runner.Agents, agent.ModelTools(a.Gate.Offered(ctx, caller))
+	findings := inParallel(len(agents), func(i int) Finding { return checkModel(ctx, agents[i], a.Config.Agents[i].Provider, tools) })
 	if !slices.ContainsFunc(agents, func(a agent.Agent) bool { return a.ID == agent.Main }) {
-		findings = append(findings, checkModel(ctx, agent.Agent{ID: agent.Main}, config.Provider{}))
+		findings = append(findings, checkModel(ctx, agent.Agent{ID: agent.Main}, config.Provider{}, nil))
 	}
 	return findings
 }
 
-func checkModel(ctx context.Context, a agent.Agent, p config.Provider) Finding {
+func checkModel(ctx context.Context, a agent.Agent, p config.Provider, tools []model.Tool) Finding {
 	check := "agent " + a.ID
 	if a.Client == nil && a.ID == agent.Main {
 		return finding(Warn, check, "has no model, so prompts fail; run `mcp-serve init --model PROVIDER/MODEL`")
@@ -34,7 +39,8 @@ func checkModel(ctx context.Context, a agent.Agent, p config.Provider) Finding {
 	ctx, cancel := context.WithTimeout(ctx, modelPatience)
 	defer cancel()
 	start := time.Now()
-	_, err := a.Client.Complete(ctx, model.Request{Messages: []model.Message{{Role: model.User, Text: "Reply with the one word: ready"}}})
+	probe := model.Message{Role: model.User, Text: "Reply with the one word: ready"}
+	_, err := a.Client.Complete(ctx, model.Request{Messages: []model.Message{probe}, Tools: tools})
 	if err == nil {
 		return finding(OK, check, "model %s answered in %s", a.Model, time.Since(start).Round(time.Millisecond))
 	}
@@ -46,8 +52,10 @@ func checkModel(ctx context.Context, a agent.Agent, p config.Provider) Finding {
 		return finding(Fail, check, "model %s has no key that works: %v; %s", a.Model, err, keyMend(p))
 	case refusal.Fault == model.Unavailable:
 		return finding(Fail, check, "model %s is not answering: %v; start the server at %s, or correct providers.%s.base_url", a.Model, err, p.BaseURL, p.Name)
+	case refusal.Fault == model.ContextOverflow:
+		return finding(Fail, check, "model %s has no room for a prompt: %v; give it a larger context, lower max_output_tokens, or expose fewer tools", a.Model, err)
 	default:
-		return finding(Fail, check, "model %s was refused: %v; check the name in agents.%s.model, its params, and providers.%s.base_url", a.Model, err, a.ID, p.Name)
+		return finding(Fail, check, "model %s was refused: %v; check the name in agents.%s.model, its params, providers.%s.base_url, and that it takes the exposed tools", a.Model, err, a.ID, p.Name)
 	}
 }
 
