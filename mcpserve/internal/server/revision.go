@@ -74,7 +74,7 @@ func (s *Server) initializeAfterDiscover() mcp.Middleware {
 			if !slices.Contains(mcp.SupportedProtocolVersions(), revision) {
 				revision = baselineRevision
 			}
-			return &mcp.InitializeResult{ProtocolVersion: revision, Capabilities: capabilities(), ServerInfo: s.implementation()}, nil
+			return &mcp.InitializeResult{ProtocolVersion: revision, Capabilities: capabilities(), Instructions: instructions, ServerInfo: s.implementation()}, nil
 		}
 	}
 }

@@ -19,6 +19,10 @@ import (
 // ErrTokenRevoked is why [Server.Serve] ends when the token has changed.
 var ErrTokenRevoked = errors.New("the token has been rotated or revoked")
 
+// Some hosts show their model only this and the tools' names, until it asks.
+const instructions = "Hand work to a second agent on another model with prompt_send: a review, a second opinion, a question about shared files. " +
+	"tools_list and tool_call reach what the owner has exposed, such as a memory shared by all their hosts."
+
 // A Server serves one connection.
 type Server struct {
 	*app.App
@@ -37,7 +41,7 @@ type Server struct {
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	s.tools = s.fixedTools()
 	s.conn = stdio.New(in, out, stdio.Options{CallTool: s.callTool, Check: s.checkToken, Unlimited: "prompt_cancel", Log: s.Log})
-	sdk := mcp.NewServer(s.implementation(), &mcp.ServerOptions{Capabilities: capabilities()})
+	sdk := mcp.NewServer(s.implementation(), &mcp.ServerOptions{Capabilities: capabilities(), Instructions: instructions})
 	sdk.AddReceivingMiddleware(s.listTools, s.initializeAfterDiscover())
 	// The connection, not the SDK, decides how each call ends.
 	if _, err := sdk.Connect(context.WithoutCancel(ctx), s.conn, nil); err != nil {

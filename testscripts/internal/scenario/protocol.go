@@ -19,11 +19,12 @@ func (w *world) handshake(args []string) error {
 	}
 	var result struct {
 		Capabilities json.RawMessage `json:"capabilities"`
+		Instructions string          `json:"instructions"`
 	}
 	frames := w.client().Frames.All()
 	w.Check(json.Unmarshal(frames[0].Line, &request))
 	w.Check(json.Unmarshal(frames[1].Result, &result))
-	w.print(request.Method, w.client().Session.InitializeResult().ProtocolVersion, string(result.Capabilities))
+	w.print(request.Method, w.client().Session.InitializeResult().ProtocolVersion, string(result.Capabilities), result.Instructions)
 	return nil
 }
 
