@@ -62,14 +62,12 @@ func isProtectedName(name string) bool {
 
 // isSSHKey also knows names such as id_rsa_work and id_rsa.bak.
 func isSSHKey(name string) bool {
-	kind, ok := strings.CutPrefix(name, "id_")
-	if !ok || path.Ext(name) == ".pub" {
-		return false
+	for _, usual := range []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"} {
+		if strings.HasPrefix(name, usual) {
+			return path.Ext(name) != ".pub"
+		}
 	}
-	if end := strings.IndexAny(kind, "_-.~ "); end >= 0 {
-		kind = kind[:end]
-	}
-	return kind == "rsa" || kind == "dsa" || kind == "ecdsa" || kind == "ed25519"
+	return false
 }
 
 // within reports whether abs is dir or lies below it.

@@ -33,20 +33,19 @@ func resolvePaths(t *tool.Tool, bareName string, args json.RawMessage) ([]author
 		return nil, nil, err
 	}
 	pathNames, patchNames := pathArgs(t, bareName)
-	var misplaced []string
-	if t.Misplaced != nil {
-		misplaced = t.Misplaced(fields)
-	}
 	r := resolver{locate: t.Locate}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		r.stray = t.Schema.Overlooks(name) || slices.Contains(misplaced, name)
 		// Go programs, among others, read "Path" as "path".
 		is := func(candidate string) bool { return strings.EqualFold(name, candidate) }
+		isPath := slices.ContainsFunc(pathNames, is)
+		if !isPath && !slices.ContainsFunc(patchNames, is) {
+			continue
+		}
+		r.stray = t.Schema.Overlooks(name) || t.Misplaced != nil && t.Misplaced(name, fields)
 		var patch string
 		switch {
-		case slices.ContainsFunc(pathNames, is):
+		case isPath:
 			fields[name] = r.argument(fields[name])
-		case !slices.ContainsFunc(patchNames, is):
 		case json.Unmarshal(fields[name], &patch) == nil:
 			for _, path := range patchPaths(patch) {
 				r.path(path)

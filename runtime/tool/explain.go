@@ -13,57 +13,71 @@ import (
 )
 
 // explain words a failed validation. The validator's own message quotes values.
-func explain(root *jsonschema.Schema, fields jsonObject) ArgumentError {
-	problem := explainer{root}.object("", root, fields)
-	return ArgumentError(cmp.Or(problem, "together they do not fit the tool's input schema; "+fieldList(root)))
+func explain(root *compiled, fields jsonObject) ArgumentError {
+	problem := explainer{root}.inside("", root.Schema(), fields)
+	return ArgumentError(cmp.Or(problem, "together they do not fit the tool's input schema; "+fieldList(root.Schema())))
 }
 
 // An explainer looks for the innermost field that is wrong by itself. Its
 // methods return "" if there is none.
-type explainer struct{ root *jsonschema.Schema }
+type explainer struct{ root *compiled }
 
-func (e explainer) object(prefix string, s *jsonschema.Schema, fields jsonObject) string {
-	for _, name := range s.Required {
-		if _, ok := fields[name]; !ok {
-			return fmt.Sprintf("%q is required, and must be %s", prefix+name, describe(s.Properties[name]))
-		}
-	}
-	// Without the keywords that relate fields, each can be tried alone.
-	fits := e.test(&jsonschema.Schema{Properties: s.Properties, PatternProperties: s.PatternProperties, AdditionalProperties: s.AdditionalProperties})
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		switch property := s.Properties[name]; {
-		case fits(jsonObject{name: fields[name]}):
-		case property == nil:
-			return fieldName(prefix, name) + " is not accepted; " + fieldList(s)
-		default:
-			return cmp.Or(e.inside(prefix+name, property, fields[name]), fmt.Sprintf("%q must be %s", prefix+name, describe(property)))
-		}
-	}
-	return ""
-}
-
-func (e explainer) inside(name string, s *jsonschema.Schema, value any) string {
+func (e explainer) inside(path string, s *jsonschema.Schema, value any) string {
+	s = e.actual(s)
 	switch value := value.(type) {
 	case jsonObject:
-		return e.object(name+".", s, value)
+		return e.object(strings.TrimPrefix(path+".", "."), s, value)
 	case []any:
 		if s.Items == nil {
 			break
 		}
 		fits := e.test(s.Items)
 		if i := slices.IndexFunc(value, func(item any) bool { return !fits(item) }); i >= 0 {
-			return e.inside(name+"[]", s.Items, value[i])
+			return e.inside(path+"[]", s.Items, value[i])
 		}
 	}
 	return ""
 }
 
-// test compiles a part of the root. If it cannot stand alone, anything fits it.
+func (e explainer) object(prefix string, s *jsonschema.Schema, fields jsonObject) string {
+	for _, name := range s.Required {
+		if _, ok := fields[name]; !ok {
+			return fmt.Sprintf("%q is required, and must be %s", prefix+name, describe(e.actual(s.Properties[name])))
+		}
+	}
+	// Without the keywords that relate fields, each can be tried alone.
+	fits := e.test(&jsonschema.Schema{Properties: s.Properties, PatternProperties: s.PatternProperties, AdditionalProperties: s.AdditionalProperties})
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		switch property, others := s.Properties[name], e.actual(s.AdditionalProperties); {
+		case fits(jsonObject{name: fields[name]}):
+		case property != nil:
+			return cmp.Or(e.inside(prefix+name, property, fields[name]), fmt.Sprintf("%q must be %s", prefix+name, describe(e.actual(property))))
+		case others != nil && others.Not == nil: // "false" is read as "not anything"
+			return fieldName(prefix, name) + " must be " + describe(others)
+		default:
+			return fieldName(prefix, name) + " is not accepted; " + fieldList(s)
+		}
+	}
+	return ""
+}
+
+// actual looks through a schema that is only a reference to another.
+func (e explainer) actual(s *jsonschema.Schema) *jsonschema.Schema {
+	for s != nil && s.Ref != "" && s.Properties == nil {
+		s = e.root.targets(s.Ref)[0]
+	}
+	return s
+}
+
+// test compiles a part of the root beside what it may refer to. If that cannot
+// be done, anything fits it.
 func (e explainer) test(part *jsonschema.Schema) func(value any) bool {
-	alone := *part
-	alone.Schema, alone.Defs, alone.Definitions = e.root.Schema, e.root.Defs, e.root.Definitions
-	resolved, err := resolve(alone.CloneSchemas())
-	return func(value any) bool { return err != nil || resolved.Validate(value) == nil }
+	const slot = "\x00"
+	root := e.root.Schema()
+	rig := &jsonschema.Schema{Schema: root.Schema, Defs: root.Defs, Definitions: root.Definitions, Properties: subschemas{slot: part}}
+	maps.Copy(rig.Properties, root.Properties)
+	resolved, err := resolve(rig.CloneSchemas())
+	return func(value any) bool { return err != nil || resolved.Validate(jsonObject{slot: value}) == nil }
 }
 
 // fieldName quotes a name that the caller chose, if it looks like a name.

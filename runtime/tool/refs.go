@@ -12,10 +12,17 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
+// A compiled schema can validate, and follow its own references.
+type compiled struct {
+	*jsonschema.Resolved
+	refs
+	declared map[string]bool // the top-level properties; nil if it has no list
+}
+
 // resolve compiles a schema, unless a reference in it would crash the
 // validator: one that leads nowhere, or round in a circle without descending
 // into the value. The second overflows the stack, which nothing can recover.
-func resolve(root *jsonschema.Schema) (*jsonschema.Resolved, error) {
+func resolve(root *jsonschema.Schema) (*compiled, error) {
 	resolved, err := root.Resolve(nil)
 	if err != nil {
 		return nil, err
@@ -27,7 +34,7 @@ func resolve(root *jsonschema.Schema) (*jsonschema.Resolved, error) {
 			return nil, err
 		}
 	}
-	return resolved, nil
+	return &compiled{resolved, r, r.properties(root)}, nil
 }
 
 // refs goes by a reference's fragment alone. Where "$id" splits a schema into
@@ -68,14 +75,10 @@ func (r *refs) follow(s *jsonschema.Schema) error {
 	r.ends[s] = false
 	next := slices.Collect(maps.Values(forSameValue(s)))
 	for _, ref := range []string{s.Ref, s.DynamicRef} {
-		if ref == "" {
-			continue
-		}
-		target, err := url.Parse(ref)
-		if err != nil || r.byFragment[target.Fragment] == nil {
+		if ref != "" && r.targets(ref) == nil {
 			return fmt.Errorf("the reference %q leads nowhere", ref)
 		}
-		next = append(next, r.byFragment[target.Fragment]...)
+		next = append(next, r.targets(ref)...)
 	}
 	for _, s := range next {
 		if err := r.follow(s); err != nil {
@@ -84,6 +87,34 @@ func (r *refs) follow(s *jsonschema.Schema) error {
 	}
 	r.ends[s] = true
 	return nil
+}
+
+func (r *refs) targets(ref string) []*jsonschema.Schema {
+	target, err := url.Parse(ref)
+	if err != nil || ref == "" {
+		return nil
+	}
+	return r.byFragment[target.Fragment]
+}
+
+// properties names those that s lists, itself or through the schemas that it
+// is made of. It is nil if none of them has a list.
+func (r *refs) properties(s *jsonschema.Schema) (names map[string]bool) {
+	seen := map[*jsonschema.Schema]bool{nil: true}
+	for todo := []*jsonschema.Schema{s}; len(todo) > 0; {
+		if s, todo = todo[0], todo[1:]; seen[s] {
+			continue
+		}
+		seen[s] = true
+		if names == nil && s.Properties != nil {
+			names = map[string]bool{}
+		}
+		for name := range s.Properties {
+			names[name] = true
+		}
+		todo = append(todo, slices.Concat(r.targets(s.Ref), s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Then, s.Else})...)
+	}
+	return names
 }
 
 // subschemas are keyed by their JSON pointers from their parent.

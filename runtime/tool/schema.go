@@ -18,7 +18,7 @@ const notBlank = `[^\s\v\p{Z}\x{FEFF}]`
 // A Schema is the JSON Schema of a tool's arguments.
 type Schema struct {
 	source   json.RawMessage
-	compiled func() (*jsonschema.Resolved, error)
+	compiled func() (*compiled, error)
 }
 
 // NewSchema wraps a schema's JSON. It is compiled on first use, which keeps
@@ -45,17 +45,17 @@ func (s *Schema) Err() error {
 // Declares reports whether the schema lists a top-level property.
 func (s *Schema) Declares(property string) bool {
 	resolved, err := s.compiled()
-	return err == nil && resolved.Schema().Properties[property] != nil
+	return err == nil && resolved.declared[property]
 }
 
 // Overlooks reports whether the schema lists its top-level properties, and
 // this is not one of them.
 func (s *Schema) Overlooks(property string) bool {
 	resolved, err := s.compiled()
-	return err != nil || len(resolved.Schema().Properties) > 0 && !s.Declares(property)
+	return err != nil || resolved.declared != nil && !resolved.declared[property]
 }
 
-func (s *Schema) compile() (*jsonschema.Resolved, error) {
+func (s *Schema) compile() (*compiled, error) {
 	var root jsonschema.Schema
 	if err := json.Unmarshal(s.source, &root); err != nil {
 		return nil, err
@@ -89,7 +89,10 @@ func dropInexactSteps(s *jsonschema.Schema) {
 	if s.MultipleOf != nil && *s.MultipleOf != math.Trunc(*s.MultipleOf) {
 		s.MultipleOf = nil
 	}
-	for _, child := range children(s) {
-		dropInexactSteps(child)
+	for step, child := range children(s) {
+		// In these three, to let more through could be to refuse more.
+		if step != "/not" && step != "/if" && !strings.HasPrefix(step, "/oneOf/") {
+			dropInexactSteps(child)
+		}
 	}
 }

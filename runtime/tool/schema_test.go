@@ -27,7 +27,7 @@ func TestValidateNamesTheFieldAndNeverItsValue(t *testing.T) {
 		`{"query":"q","limit":"private"}`:       `"limit" must be an integer, at least 1, at most 50`,
 		`{"query":"q","mode":"private"}`:        `"mode" must be one of ["fast","full"]`,
 		`{"query":"q","tags":["private"]}`:      `"tags" must be an array, with 2 or fewer items, each item a string or null, of length 3 or less`,
-		`{"query":"q","id":"private"}`:          `"id" must be as the tool's input schema says`,
+		`{"query":"q","id":"private"}`:          `"id" must be an integer`,
 		`{"query":"q","Limit":"private"}`:       `"Limit" is not accepted; ` + fields,
 		`{"query":"q","/home/private":1}`:       `a field is not accepted; ` + fields,
 		`{"query":"q","limit":1,"mode":"fast"}`: "together they do not fit the tool's input schema; " + fields,
@@ -42,7 +42,11 @@ func TestValidateNamesTheFieldAndNeverItsValue(t *testing.T) {
 }
 
 func TestValidateNamesAFieldInsideAnother(t *testing.T) {
-	schema := NewSchema(`{"type":"object","$defs":{"id":{"type":"integer"}},"properties":{
+	schema := NewSchema(`{"type":"object","$defs":{"id":{"type":"integer"},"page":{"properties":{"size":{"type":"integer"}}}},"properties":{
+		"page":{"$ref":"#/$defs/page"},
+		"env":{"type":"object","additionalProperties":{"type":"string"}},
+		"pair":{"properties":{"a":{"$ref":"#/properties/even"},"even":{"type":"string"}}},
+		"odd":{"not":{"multipleOf":0.5}},
 		"options":{"type":"object","required":["depth"],"additionalProperties":false,"properties":{
 			"depth":{"type":"integer"},
 			"id":{"$ref":"#/$defs/id"}}},
@@ -53,16 +57,38 @@ func TestValidateNamesAFieldInsideAnother(t *testing.T) {
 		`{"options":"private"}`:               `"options" must be an object, with depth`,
 		`{"options":{}}`:                      `"options.depth" is required, and must be an integer`,
 		`{"options":{"depth":"private"}}`:     `"options.depth" must be an integer`,
-		`{"options":{"depth":1,"id":"x"}}`:    `"options.id" must be as the tool's input schema says`,
+		`{"options":{"depth":1,"id":"x"}}`:    `"options.id" must be an integer`,
 		`{"options":{"depth":1,"deep":true}}`: `"options.deep" is not accepted; the fields are depth, id`,
 		`{"edits":[{},{"old":1}]}`:            `"edits[].old" must be a string`,
 		`{"edits":[{},{},{}]}`:                `"edits" must be an array, with 2 or fewer items, each item an object`,
 		`{"even":3}`:                          `"even" must be an integer, a multiple of 2`,
-		`{"price":19.99,"even":4}`:            "",
+		`{"page":{"size":"private"}}`:         `"page.size" must be an integer`,
+		`{"env":{"FOO":1}}`:                   `"env.FOO" must be a string`,
+		`{"pair":{"a":2,"even":2}}`:           `"pair.even" must be a string`,
+		`{"price":19.99,"even":4,"odd":0.3}`:  "",
 	} {
 		err := schema.Validate(json.RawMessage(arguments))
 		if got, _ := errors.AsType[ArgumentError](err); string(got) != want || (err == nil) != (want == "") {
 			t.Errorf("%s: got %v, want %s", arguments, err, want)
+		}
+	}
+}
+
+func TestWhatASchemaSaysOfAProperty(t *testing.T) {
+	const declared, overlooked, unsaid = "declared", "overlooked", "unsaid"
+	for keywords, want := range map[string]string{
+		`"properties":{"path":{}}`:                                                declared,
+		`"properties":{"text":{}},"allOf":[{"properties":{"path":{}}}]`:           declared,
+		`"$ref":"#/$defs/a","$defs":{"a":{"anyOf":[{"properties":{"path":{}}}]}}`: declared,
+		`"properties":{}`: overlooked,
+		`"properties":{"text":{"properties":{"path":{}}}}`:              overlooked,
+		`"properties":{"text":{}},"not":{"properties":{"path":{}}}`:     overlooked,
+		`"$ref":"#/$defs/a","$defs":{"a":{"properties":{"target":{}}}}`: overlooked,
+		`"title":"anything"`: unsaid,
+	} {
+		schema := NewSchema(`{"type":"object",` + keywords + `}`)
+		if schema.Err() != nil || schema.Declares("path") != (want == declared) || schema.Overlooks("path") != (want == overlooked) {
+			t.Errorf("%s: want it %s; %v", keywords, want, schema.Err())
 		}
 	}
 }

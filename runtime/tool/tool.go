@@ -23,9 +23,9 @@ type Tool struct {
 	PathArgs []string
 	// Locate, unless nil, makes a path argument absolute.
 	Locate func(arg string) string
-	// Misplaced, unless nil, names those of the arguments that would not reach
-	// the program in the place that was meant for them.
-	Misplaced func(arguments map[string]json.RawMessage) []string
+	// Misplaced, unless nil, reports whether one of a call's arguments would
+	// not reach the program in the place that was meant for it.
+	Misplaced func(name string, arguments map[string]json.RawMessage) bool
 	// StartsTurns keeps the tool from the agent's model: turns do not nest.
 	StartsTurns bool
 

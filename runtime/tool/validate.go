@@ -21,7 +21,7 @@ func (s *Schema) Validate(arguments json.RawMessage) error {
 	if resolved.Validate(fields) == nil {
 		return nil
 	}
-	return explain(resolved.Schema(), fields)
+	return explain(resolved, fields)
 }
 
 // jsonObject is the form in which the validator takes an instance.

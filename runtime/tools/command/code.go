@@ -19,11 +19,7 @@ func checkFixedCode(argv []string, t template) error {
 	}
 	// An interpreter may come later too, as in docker exec app sh -c.
 	for i := program; i < len(argv); i++ {
-		lang, ok := interpreterNamed(argv[i])
-		if !ok {
-			continue
-		}
-		for _, at := range lang.code(argv[i+1:], i == program) {
+		for _, at := range codeArgs(argv[i], argv[i+1:], i == program) {
 			if e := t[i+1+at]; len(e.names) > 0 {
 				return fmt.Errorf("the placeholder {%[1]s} is in code that %[2]s would run, or comes before it: pass it as an argument after the code, "+
 					`as in ["sh", "-c", "wc -l \"$1\"", "sh", "{%[1]s}"], or write {{%[1]s}} for the literal text`, e.names[0], path.Base(argv[i]))
@@ -63,24 +59,51 @@ func isAssignment(arg string) bool {
 	return ok && isName(name)
 }
 
+// codeArgs returns the indexes of the args that say what an interpreter runs.
+// Unless it is certain to be the program, and not just a word that looks like
+// one, only what follows a code option counts.
+func codeArgs(program string, args []string, certain bool) []int {
+	name := strings.TrimRight(strings.ToLower(path.Base(program)), "0123456789.")
+	if name == "pwsh" || name == "powershell" {
+		return powerShellCode(args, certain)
+	}
+	if lang, ok := interpreterNamed(name); ok {
+		return lang.code(args, certain)
+	}
+	return nil
+}
+
+// powerShellCode is all but what follows -File SCRIPT. PowerShell joins the
+// rest of a command into its code, and takes options in any case, abbreviated.
+func powerShellCode(args []string, certain bool) (indexes []int) {
+	command := false
+	for i, arg := range args {
+		arg = strings.ToLower(arg)
+		if command = command || strings.HasPrefix(arg, "-c"); certain || command {
+			indexes = append(indexes, i)
+		}
+		if !command && i > 0 && len(args[i-1]) > 1 && strings.HasPrefix("-file", strings.ToLower(args[i-1])) {
+			break
+		}
+	}
+	return indexes
+}
+
 // An interpreter is how a program takes code on its command line.
 type interpreter struct {
 	codeOptions  []string // the next operand is code
 	valueOptions []string // the next argument is the option's own
 	clusters     bool     // a code option counts anywhere in a cluster, as in -ce
 	repeats      bool     // options, and so more code, may follow the code
-	joins        bool     // all that follows a code option is code
 }
 
-func interpreterNamed(program string) (lang interpreter, ok bool) {
+func interpreterNamed(name string) (lang interpreter, ok bool) {
 	options := strings.Fields
-	switch strings.TrimRight(strings.ToLower(path.Base(program)), "0123456789.") {
+	switch name {
 	case "sh", "ash", "bash", "rbash", "dash", "ksh", "mksh", "zsh", "csh", "tcsh":
 		return interpreter{codeOptions: options("-c"), valueOptions: options("-o +o -O +O --rcfile --init-file"), clusters: true}, true
 	case "fish", "nu":
 		return interpreter{codeOptions: options("-c -C --command --commands --init-command"), repeats: true}, true
-	case "pwsh", "powershell":
-		return interpreter{codeOptions: options("-c -C -Command -command"), valueOptions: options("-ExecutionPolicy"), joins: true}, true
 	case "python", "pypy":
 		return interpreter{codeOptions: options("-c -m"), valueOptions: options("-W -X")}, true
 	case "node", "nodejs", "bun", "deno":
@@ -97,15 +120,10 @@ func interpreterNamed(program string) (lang interpreter, ok bool) {
 	return interpreter{}, false
 }
 
-// code returns the indexes of the args that say what the interpreter runs.
-// Unless it is certain to be the program, and not just a word that looks like
-// one, only what follows a code option counts.
 func (lang interpreter) code(args []string, certain bool) (indexes []int) {
 	wantCode, haveCode := false, false
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
-		case wantCode && lang.joins:
-			indexes = append(indexes, i)
 		case lang.isCodeOption(arg):
 			wantCode = true
 			if lang.clusters && strings.HasSuffix(arg, "o") {

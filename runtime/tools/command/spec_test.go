@@ -23,13 +23,15 @@ func TestValidate(t *testing.T) {
 			"python3.12|-c|print({x})", "python|-W|ignore|-uc|{x}", "python3|-m|{x}", "python|{x}", "uv|run|python|-c{x}",
 			"node|-e|{x}", "node|--eval={x}", "node|-r|mod|-p|{x}", "deno|eval|{x}", "perl|-ne|{x}", "perl|-e|1;|-e|{x}",
 			"ruby|-e|{x}", "php|-r|{x}", "pwsh|-Command|{x}", "awk|-F|,|/{x}/", "awk|{print}", "sed|-n|s/a/{x}/",
-			"awk|-F|{x}|{print $1}|{y}", "node|--import|{x}|app.js", "pwsh|-Command|Get-Item|{x}",
+			"awk|-F|{x}|{print $1}|{y}", "node|--import|{x}|app.js",
+			"pwsh|-Command|Get-Item|{x}", "pwsh|-ep|Bypass|-c|{x}", "pwsh|-COMM|Get-Item|{x}", "pwsh|-File|{x}", "pwsh|{x}",
+			"pwsh|-c|./run.ps1|{x}", "powershell|run.ps1|{x}", "docker|exec|app|pwsh|-c|Get-Item|{x}",
 		},
 		"": {
 			"git|diff|{x}", "git|-c|color.ui={x}|log", "grep|-c|{x}", "grep|bash|{x}", "rg|-t|sh|-e|{x}", "env", "env|A={x}|ls|{y}",
 			"timeout|5|grep|{x}", `sh|-c|wc "$1"|sh|{x}`, "sh|-c|echo ${HOME} {{x}}", "bash|run.sh|-c|{x}",
 			"python|-u|run.py|-c|{x}", "python|-m|pytest|-c|{x}", "node|app.js|-e|{x}", "perl|-ne|print|{x}",
-			"awk|-F|,|{print $1}|n={x}|{y}", "awk|{{print}}|{x}", "sed|-n|1p|{x}", "pwsh|-File|run.ps1|{x}",
+			"awk|-F|,|{print $1}|n={x}|{y}", "awk|{{print}}|{x}", "sed|-n|1p|{x}", "pwsh|-ep|Bypass|-file|run.ps1|-c|{x}", "grep|pwsh|{x}",
 		},
 	} {
 		for _, line := range lines {

@@ -114,15 +114,17 @@ func (t template) expand(arguments json.RawMessage) ([]string, error) {
 	return argv, nil
 }
 
-// misplaced names the arguments that are left out along with an absent one, or
-// that move up into its place: given only a path, grep {pattern} {path} takes
-// it for the pattern.
-func (t template) misplaced(args map[string]json.RawMessage) (names []string) {
-	shifted := false
+// misplaced reports whether the program gets other arguments and not this one,
+// or gets it in the place of an absent one: given only a path,
+// grep {pattern} {path} takes it for the pattern.
+func (t template) misplaced(name string, args map[string]json.RawMessage) bool {
+	placed, shifted := false, false
 	for _, e := range t {
 		words, _ := e.expand(args) // a value that it refuses stops the whole call
-		if len(words) == 0 || shifted {
-			names = append(names, e.names...)
+		if slices.Contains(e.names, name) {
+			if placed = true; len(words) == 0 || shifted {
+				return true
+			}
 		}
 		switch {
 		case len(e.names) == 0 && e.text[0] == "--":
@@ -131,5 +133,5 @@ func (t template) misplaced(args map[string]json.RawMessage) (names []string) {
 			shifted = true
 		}
 	}
-	return names
+	return !placed && len(t.placeholders()) > 0
 }

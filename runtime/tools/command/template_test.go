@@ -77,20 +77,22 @@ func TestExpandRefuses(t *testing.T) {
 }
 
 func TestMisplaced(t *testing.T) {
-	for line, want := range map[string]string{
-		"grep {given} {path}":             "",
-		"grep {absent} {given} {path}":    "absent given path",
-		"grep {empty} {path}":             "empty path",
-		"grep -e {absent} --file={path}":  "absent path",
-		"grep -- {absent} {path}":         "absent path",
-		"grep --max={absent} {path}":      "absent",
-		"git diff {absent} -- {path}":     "absent",
-		"ls {path} {absent}":              "absent",
-		"ls {path}/{absent} --to={given}": "path absent given",
+	for line, want := range map[string]bool{
+		"grep {given} {path}":            false,
+		"grep --max={absent} {path}":     false,
+		"git diff {absent} -- {path}":    false,
+		"ls {path} {absent}":             false,
+		"ls":                             false,
+		"grep {absent} {given} {path}":   true,
+		"grep {empty} {path}":            true,
+		"grep -e {absent} --file={path}": true,
+		"grep -- {absent} {path}":        true,
+		"ls {path}/{absent}":             true,
+		"cat {given}":                    true,
 	} {
 		args := map[string]json.RawMessage{"path": []byte(`"/a"`), "given": []byte(`"x"`), "empty": []byte(`[]`)}
-		if got := strings.Join(parse(strings.Fields(line), nil).misplaced(args), " "); got != want {
-			t.Errorf("%s: got %q, want %q", line, got, want)
+		if got := parse(strings.Fields(line), nil).misplaced("path", args); got != want {
+			t.Errorf("%s: got %t", line, got)
 		}
 	}
 }
