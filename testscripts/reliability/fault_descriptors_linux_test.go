@@ -19,6 +19,8 @@ func TestFaultNoDescriptors(t *testing.T) {
 	must(t, unix.Prlimit(client.Process.Pid, unix.RLIMIT_NOFILE, nil, &usual))
 	must(t, unix.Prlimit(client.Process.Pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: usual.Max}, nil))
 	expectError(t, "memory_add", s.addNote(client, "refused"), "run out of open files")
+	_, err := textOf(client.Call("prompt_cancel", host.Session{SessionID: session}))
+	must(t, err) // cancelling is the way to free some
 
 	must(t, unix.Prlimit(client.Process.Pid, unix.RLIMIT_NOFILE, &usual, nil))
 	s.expectRecovery(client, session)

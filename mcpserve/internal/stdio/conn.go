@@ -44,7 +44,8 @@ type Options struct {
 	// An [*Error] refuses only the new call. Any other ends the connection,
 	// and cancels every call with that cause.
 	Check func() error
-	// Unlimited names the tool that gets past the limit on calls in flight.
+	// Unlimited names the tool that gets past the limit on calls in flight,
+	// and past such a refusal.
 	Unlimited string
 	Log       *slog.Logger
 }

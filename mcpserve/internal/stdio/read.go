@@ -56,7 +56,7 @@ func (c *Conn) passOn() {
 
 func (c *Conn) serve(call *Call) {
 	if call.method == methodCallTool {
-		if refusal := c.check(); refusal != nil {
+		if refusal := c.check(); refusal != nil && c.limited(call) {
 			call.answer(nil, refusal)
 		} else {
 			call.answer(c.opts.CallTool(call))
