@@ -3,6 +3,8 @@ package agent
 import (
 	"cmp"
 	"sync"
+
+	"openprogram.internal/runtime/model"
 )
 
 const (
@@ -31,6 +33,16 @@ func (s *contextSizes) remember(a Agent, tokens int) {
 	}
 	s.tokens[a.ID] = min(tokens, cmp.Or(s.tokens[a.ID], tokens))
 }
+
+// HasRoom reports whether the agent's context_tokens leave room for a prompt
+// beside its instructions and these tools.
+func (a Agent) HasRoom(tools []model.Tool) bool {
+	c := conversation{agent: a, tools: tools, system: cmp.Or(a.SystemPrompt, defaultSystemPrompt)}
+	return !a.overflows(c.overhead())
+}
+
+// overflows allows for the caution in our estimate of a request's size.
+func (a Agent) overflows(tokens int) bool { return a.ContextTokens > 0 && tokens*2/3 > a.ContextTokens }
 
 // outputReserve is the part of the free tokens that is kept for the reply.
 func outputReserve(a Agent, free int) int {

@@ -69,7 +69,7 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 			return reply, stepLimit
 		case len(reply.Calls) == 0 && reply.Truncated:
 			return reply, outputLimit
-		case l.saidNothing(reply):
+		case isSilent(reply) && len(l.said) == 0:
 			return reply, noAnswer
 		case len(reply.Calls) == 0:
 			return reply, nil
@@ -94,12 +94,12 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 	}
 }
 
-// insist asks a second time if the turn would end without a word. The request
+// insist asks a second time if the turn would end on an empty reply. The request
 // says so, since the same one would get the same silence.
 func (l *loop) insist(ctx context.Context) (model.Reply, error) {
 	c := l.conversation
 	reply, err := l.ask(ctx)
-	if err != nil || reply.Truncated || c.outOfSteps || !l.saidNothing(reply) {
+	if err != nil || reply.Truncated || c.outOfSteps || !isSilent(reply) {
 		return reply, err
 	}
 	c.afterSilence = true
@@ -107,8 +107,8 @@ func (l *loop) insist(ctx context.Context) (model.Reply, error) {
 	return l.ask(ctx)
 }
 
-func (l *loop) saidNothing(reply model.Reply) bool {
-	return len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == "" && len(l.said) == 0
+func isSilent(reply model.Reply) bool {
+	return len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == ""
 }
 
 // ask gets the model's next reply, making the request smaller or plainer for

@@ -20,9 +20,7 @@ const (
 // request fits the window and renders it, loading only the outputs that it sends.
 func (c *conversation) request(ctx context.Context) (model.Request, error) {
 	c.fit()
-	// Some servers would cut such a request short without a word. Allow for
-	// the caution in our estimate before refusing it.
-	if limit := c.agent.ContextTokens; limit > 0 && c.sent()*2/3 > limit {
+	if c.agent.overflows(c.sent()) { // some servers would cut it short without a word
 		return model.Request{}, contextOverflow
 	}
 	req := model.Request{System: c.system, Tools: c.tools, Messages: make([]model.Message, 0, len(c.messages)+1)}

@@ -163,6 +163,17 @@ func TestWaitsBetweenRetries(t *testing.T) {
 	})
 }
 
+// Several callers share a limit, so the moment that it names is soon taken.
+func TestAShortWaitInTheBodyKeepsTheBackOff(t *testing.T) {
+	run(t, "20ms", OpenAI, func(t *testing.T, s *server) {
+		start := time.Now()
+		_, err := s.will(status(429, "Please try again in 20ms."), send(chatDialect().answer("hi"))).ask()
+		if waited := time.Since(start); err != nil || waited < 300*time.Millisecond {
+			t.Errorf("waited %v and got %v", waited, err)
+		}
+	})
+}
+
 func TestWaitsThatTheBodyAsksFor(t *testing.T) {
 	const ms, second = time.Millisecond, time.Second
 	limited := func(wait string) string {
@@ -176,7 +187,7 @@ func TestWaitsThatTheBodyAsksFor(t *testing.T) {
 		{"Gemini", status(429, `[{"error":{"details":[{"retryDelay": "6s"}]}}]`), 6 * second},
 		{"Gemini's finer figure", status(429, `[{"error":{"message":"Please retry in 6.5s.","details":[{"retryDelay":"6s"}]}}]`), 6500 * ms},
 		{"seconds", status(429, limited("11.054s")), 11054 * ms},
-		{"milliseconds", status(429, limited("250ms")), 250 * ms},
+		{"milliseconds", status(429, limited("750ms")), 750 * ms},
 		{"in words", status(429, "Please retry after 9 seconds."), 9 * second},
 		{"in the stream", send(event("response.failed", `,"response":{"error":%s}`, limited("6s"))), 6 * second},
 		{"the header wins", status(429, limited("6s"), "Retry-After", "7"), 7 * second},

@@ -174,3 +174,12 @@ func TestOtherFormsOfText(t *testing.T) {
 		})
 	}
 }
+
+func TestThinkingCountsAsOutput(t *testing.T) {
+	run(t, "only in the total", OpenAI, func(t *testing.T, s *server) {
+		reply, err := s.will(send(`{"choices":[{"message":{"content":"hi"}}],"usage":{"prompt_tokens":10,"completion_tokens":3,"total_tokens":73}}`)).ask()
+		if err != nil || reply.Usage != (model.Usage{Input: 10, Output: 63}) {
+			t.Errorf("got %+v, %v", reply.Usage, err)
+		}
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -57,11 +58,27 @@ func canList(dir string) error {
 // checkRules looks for a guard on a misspelt path, which guards nothing.
 func checkRules(_ context.Context, a *app.App) (findings []Finding) {
 	for _, rule := range slices.Concat(a.Config.Deny, a.Config.Ask) {
-		if _, err := os.Lstat(rule.Root()); rule.Root() != "" && errors.Is(err, os.ErrNotExist) {
+		if rule.Root() != "" && spelling(rule.Root()) == "" {
 			findings = append(findings, finding(Warn, "rule "+rule.String(), "%s does not exist; check its spelling in permission_rules", rule.Root()))
 		}
 	}
 	return findings
+}
+
+// spelling returns an absolute path in the letter case that it has on disk, or
+// "" if it is certainly not there.
+func spelling(path string) string {
+	if _, err := os.Lstat(path); !errors.Is(err, os.ErrNotExist) {
+		return path
+	}
+	dir := spelling(filepath.Dir(path))
+	entries, _ := os.ReadDir(dir) // what cannot be listed has no other spelling to offer
+	for _, entry := range entries {
+		if strings.EqualFold(entry.Name(), filepath.Base(path)) {
+			return filepath.Join(dir, entry.Name())
+		}
+	}
+	return ""
 }
 
 // checkExposure shows each delegation, and each exposed tool that a caller

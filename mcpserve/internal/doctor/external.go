@@ -78,7 +78,7 @@ func unknownTools(cfg *config.Config, spec upstream.Spec, tools []*tool.Tool) (s
 func unknownPathArgs(spec upstream.Spec, tools []*tool.Tool) (slips []string) {
 	mend := "; correct upstreams." + spec.Name + ".path_args"
 	for _, arg := range spec.PathArgs {
-		if !slices.ContainsFunc(tools, func(t *tool.Tool) bool { return !t.Schema.Overlooks(arg) }) {
+		if !slices.ContainsFunc(tools, func(t *tool.Tool) bool { return t.Schema.Declares(arg) }) {
 			slips = append(slips, fmt.Sprintf("none of its tools takes an argument %q%s", arg, mend))
 		}
 	}

@@ -36,6 +36,9 @@ func checkModel(ctx context.Context, a agent.Agent, p config.Provider, tools []m
 	} else if a.Client == nil {
 		return finding(Warn, check, "has no model, so prompts fail; set agents.%s.model", a.ID)
 	}
+	if !a.HasRoom(tools) {
+		return finding(Fail, check, "has no room for a prompt beside its instructions and tools; raise agents.%s.context_tokens, or expose fewer tools", a.ID)
+	}
 	ctx, cancel := context.WithTimeout(ctx, modelPatience)
 	defer cancel()
 	start := time.Now()

@@ -39,6 +39,7 @@ type delta struct {
 type usage struct {
 	Prompt     int `json:"prompt_tokens"`
 	Completion int `json:"completion_tokens"`
+	Total      int `json:"total_tokens"`            // only this counts Gemini's thinking
 	CacheHits  int `json:"prompt_cache_hit_tokens"` // DeepSeek's
 	Details    struct {
 		Cached int `json:"cached_tokens"`
@@ -93,7 +94,7 @@ func (d *decoder) parse(data []byte) (c chunk, err error) {
 		return c, fault.FromBody(data)
 	}
 	if u := c.Usage; u != nil {
-		d.draft.Usage = model.Usage{Input: u.Prompt, Cached: cmp.Or(u.Details.Cached, u.CacheHits), Output: u.Completion}
+		d.draft.Usage = model.Usage{Input: u.Prompt, Cached: cmp.Or(u.Details.Cached, u.CacheHits), Output: max(u.Completion, u.Total-u.Prompt)}
 	}
 	return c, nil
 }

@@ -2,7 +2,6 @@ package exchange
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -86,7 +85,7 @@ func refusal(resp *http.Response) *fault.Error {
 		body = body[:bytes.LastIndexAny(body, " \n\"}")+1]
 	}
 	failure := fault.FromStatus(resp.StatusCode, body)
-	failure.RetryAfter = cmp.Or(retryAfter(resp.Header), failure.RetryAfter)
+	failure.RetryAfter = retryAfter(resp.Header)
 	if resp.Header.Get("X-Should-Retry") == "false" {
 		failure.Transient = false
 	}

@@ -30,7 +30,7 @@ func (r *retrier) wait(ctx context.Context, failure *fault.Error) bool {
 		return false
 	}
 	delay := firstBackOff << r.retries
-	delay -= rand.N(delay / 4)
+	delay = max(delay-rand.N(delay/4), failure.MinWait)
 	if failure.RetryAfter != nil {
 		delay = *failure.RetryAfter
 		failure.Text = fmt.Sprintf("asked to wait %v; %s", delay, failure.Text)

@@ -22,8 +22,10 @@ type Error struct {
 	Stalled bool
 	// Status is zero unless the failure came as an HTTP status.
 	Status int
-	// RetryAfter is the wait that the provider asked for, if it did.
+	// RetryAfter is the wait that a header asked for, if one did.
 	RetryAfter *time.Duration
+	// MinWait is the wait that the complaint names.
+	MinWait time.Duration
 	// Limit and Requested are as in [model.Error].
 	Limit, Requested int
 	// Complaint is the provider's own words, in lower case.
@@ -90,7 +92,7 @@ func classify(status int, words string) *Error {
 		// OpenAI's 429 for an empty account, and llama.cpp's 500 for an image.
 	case status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
-		e.Fault, e.Transient, e.RetryAfter = model.Unavailable, true, askedWait(complaint)
+		e.Fault, e.Transient, e.MinWait = model.Unavailable, true, askedWait(complaint)
 	}
 	return e
 }

@@ -21,6 +21,8 @@ func TestOverflowInEachWording(t *testing.T) {
 		{"Gemini", 400, `[{"error":{"message":"The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)."}}]`, 1048575, 1196265},
 		{"OpenRouter", 400, "This endpoint's maximum context length is 32768 tokens. However, you requested about 40000 tokens", 32768, 40000},
 		{"DeepSeek", 400, "This model's maximum context length is 65536 tokens. However, you requested 70000 tokens", 65536, 70000},
+		{"DeepSeek", 400, "This model's maximum context length is 8192 tokens. However, you requested 17284 tokens (900 in the messages, 16384 in the completion).", 8192, 900},
+		{"OpenRouter", 400, "This endpoint's maximum context length is 8192 tokens. However, you requested about 17584 tokens (900 of text input, 300 of tool input, 16384 in the output).", 8192, 1200},
 		{"llama.cpp", 400, `{"error":{"type":"exceed_context_size_error","n_prompt_tokens":3020,"n_ctx":2048}}`, 2048, 3020},
 		{"llama.cpp", 500, "Context size has been exceeded.", 0, 0},
 		{"LM Studio", 400, "Trying to keep the first 6000 tokens when context the overflows. However, the model is loaded with context length of only 4096 tokens", 4096, 6000},

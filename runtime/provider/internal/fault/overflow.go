@@ -38,7 +38,8 @@ func tokenCounts(complaint string) (limit, requested int) {
 		`"n_prompt_tokens": ?#`, `# tokens >`, `# \+ \d+ >`, `token count \(#`, `(?:request|input) \(# tokens`,
 		`(?:requested:?|requested about|resulted in|request has|contains|contains at least|keep the first) #`,
 	)
-	return limit, requested
+	reply := firstNumber(complaint, `# in the (?:completion|output)`) // which some count as requested
+	return limit, max(requested-reply, 0)
 }
 
 func firstNumber(text string, patterns ...string) int {
