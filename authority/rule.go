@@ -12,11 +12,12 @@ import (
 
 // A Rule names a tool, and perhaps the paths that it is about.
 type Rule struct {
-	text       string
-	tool       string
-	root       string
-	glob       string // empty for a rule about every call
-	foldedGlob string
+	text string
+	tool string
+	root string
+	glob string // empty for a rule about every call
+	// readings are the ways in which a deny or ask rule takes its glob.
+	readings []string
 }
 
 // An Anchor turns the literal directories at the start of a glob, such as
@@ -52,9 +53,13 @@ func ParseRule(text string, anchor Anchor) (Rule, error) {
 		rule.root, dir = abs, escapeGlob(abs)
 	}
 	rule.glob = path.Join(dir, pattern)
-	rule.foldedGlob = fold(rule.glob)
-	if !doublestar.ValidatePattern(rule.glob) || !doublestar.ValidatePattern(rule.foldedGlob) {
+	rule.readings = []string{fold(rule.glob)}
+	if !doublestar.ValidatePattern(rule.glob) || !doublestar.ValidatePattern(rule.readings[0]) {
 		return Rule{}, fmt.Errorf("the glob %q is malformed: close each [ and {, or escape it with a backslash", glob)
+	}
+	// A directory such as [id] is as likely to be meant as a class.
+	if literal := fold(path.Join(dir, escapeBrackets(pattern))); literal != rule.readings[0] && doublestar.ValidatePattern(literal) {
+		rule.readings = append(rule.readings, literal)
 	}
 	return rule, nil
 }
@@ -81,8 +86,9 @@ func (r Rule) restricts(call Call) bool {
 // coversTree reports whether the glob names abs or a directory above it.
 func (r Rule) coversTree(abs string) bool {
 	abs = fold(abs)
-	return doublestar.MatchUnvalidated(r.foldedGlob, abs) ||
-		doublestar.MatchUnvalidated(strings.TrimSuffix(r.foldedGlob, "/")+"/**", abs)
+	return slices.ContainsFunc(r.readings, func(glob string) bool {
+		return doublestar.MatchUnvalidated(glob, abs) || doublestar.MatchUnvalidated(strings.TrimSuffix(glob, "/")+"/**", abs)
+	})
 }
 
 // permits is how allow rules match: when in doubt, they do not.
@@ -123,4 +129,9 @@ func escapeGlob(literal string) string {
 		escaped.WriteByte(literal[i])
 	}
 	return escaped.String()
+}
+
+// escapeBrackets leaves alone what is escaped already.
+func escapeBrackets(glob string) string {
+	return strings.NewReplacer(`\\`, `\\`, `\[`, `\[`, `\]`, `\]`, `[`, `\[`, `]`, `\]`).Replace(glob)
 }

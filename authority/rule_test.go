@@ -102,6 +102,9 @@ func TestRuleMatching(t *testing.T) {
 		{"a share's folder is literal", "read(odd/*)", at("/srv/[a]{b}*/c"), true, true},
 		{"and not a glob", "read(odd/*)", at("/srv/ab/c"), false, false},
 		{"brackets in a name", "read(wiki/a (1).md)", at("/srv/Wiki/a (1).md"), true, true},
+		{"square ones", "read(wiki/[id]/*)", at("/srv/Wiki/[id]/a"), true, false},
+		{"square ones as a class", "read(wiki/[id]/*)", at("/srv/Wiki/d/a"), true, true},
+		{"square ones, escaped", `read(wiki/\[id\]/[x])`, at("/srv/Wiki/[id]/[x]"), true, false},
 	}
 	for _, tt := range tests {
 		rule, call := rules(t, tt.rule)[0], Call{Tool: "read", Paths: tt.paths}
