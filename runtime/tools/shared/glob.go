@@ -2,6 +2,7 @@ package shared
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -15,30 +16,50 @@ const (
 	maxCommas = 24
 )
 
-// A glob picks paths out of a walk. The empty one picks them all.
-type glob string
+// Without it, a glob that is written wrongly would pass for a search that
+// found nothing.
+const noFileFits = "no file fits the glob; write it like *.go or src/**/*.{ts,tsx}"
 
-func parseGlob(pattern string) (glob, error) {
-	switch {
-	case !doublestar.ValidatePattern(pattern):
-		return "", tool.Fail(tool.InvalidValue, "glob is malformed; close each [ and {, or escape it with a backslash", nil)
-	case strings.Count(pattern, "{") > maxBraces || strings.Count(pattern, ",") > maxCommas:
-		return "", tool.Fail(tool.InvalidValue, "glob has more than 3 {} groups or 24 commas; use a simpler one", nil)
-	}
-	return glob(pattern), nil
+// A glob picks paths out of a walk. The zero value picks them all.
+type glob struct {
+	readings []string
+	negated  bool
 }
 
-// matches takes paths as they are shown. A glob with a slash may start from
-// the root of the walk, from the share, or from the share's name.
-func (g glob) matches(root, shown string) bool {
-	if g == "" {
-		return true
+func parseGlob(pattern string) (g glob, err error) {
+	switch {
+	case pattern == "":
+		return g, nil
+	case !doublestar.ValidatePattern(pattern):
+		return g, tool.Fail(tool.InvalidValue, "glob is malformed; close each [ and {, or escape it with a backslash", nil)
+	case strings.Count(pattern, "{") > maxBraces || strings.Count(pattern, ",") > maxCommas:
+		return g, tool.Fail(tool.InvalidValue, "glob has more than 3 {} groups or 24 commas; use a simpler one", nil)
 	}
+	pattern, g.negated = strings.CutPrefix(pattern, "!")
+	if strings.HasSuffix(pattern, "/") {
+		pattern = path.Join("**", pattern, "**/*")
+	}
+	g.readings = []string{pattern}
+	// A directory such as [id] may have been copied from a listing.
+	if literal := strings.ReplaceAll(pattern, "[", `\[`); literal != pattern && doublestar.ValidatePattern(literal) {
+		g.readings = append(g.readings, literal)
+	}
+	return g, nil
+}
+
+// picks takes paths as they are shown.
+func (g glob) picks(root, shown string) bool {
 	shown = strings.TrimSuffix(shown, "/")
-	if !strings.Contains(string(g), "/") {
-		return doublestar.MatchUnvalidated(string(g), path.Base(shown))
+	return g.readings == nil || g.negated != slices.ContainsFunc(g.readings, func(pattern string) bool { return matches(pattern, root, shown) })
+}
+
+// matches lets a pattern with a slash start from the root of the walk, from
+// the share, or from the share's name.
+func matches(pattern, root, shown string) bool {
+	if !strings.Contains(pattern, "/") {
+		return doublestar.MatchUnvalidated(pattern, path.Base(shown))
 	}
-	pattern := strings.TrimPrefix(string(g), "./")
+	pattern = strings.TrimPrefix(pattern, "./")
 	fromRoot, _ := below(root, shown)
 	_, fromShare, _ := strings.Cut(shown, "/")
 	return doublestar.MatchUnvalidated(pattern, fromRoot) ||

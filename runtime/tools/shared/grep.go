@@ -51,7 +51,7 @@ func (l *library) grep(ctx context.Context, call *tool.Call, args grepArgs) (too
 	case err != nil:
 		return nil, err
 	case p.empty():
-		return p.resultWith("no matches"), nil
+		return s.nothing("no matches"), nil
 	}
 	return p.result(), nil
 }

@@ -16,6 +16,8 @@ func TestGrep(t *testing.T) {
 	w.expect("grep", args{Pattern: "^TWO", Glob: "*.go", IgnoreCase: true}, "app/a.go:2:Two two")
 	w.expect("grep", args{Pattern: "^$"}, "app/a/b.md:2:")
 	w.expect("grep", args{Pattern: `one\nTwo`}, "[no matches]")
+	w.expect("grep", args{Pattern: "one", Glob: "*.md"}, "[no matches]")
+	w.expect("grep", args{Pattern: "one", Glob: "*.rs"}, noFileFits)
 	w.expectFailure("grep", args{Pattern: "f("}, tool.InvalidValue, "RE2")
 	w.expectFailure("grep", args{Pattern: "f", Glob: "{"}, tool.InvalidValue, "glob")
 }

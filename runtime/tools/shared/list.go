@@ -48,7 +48,7 @@ func (l *library) list(ctx context.Context, call *tool.Call, args listArgs) (too
 	case err != nil:
 		return nil, err
 	case p.empty():
-		return p.resultWith("no files"), nil
+		return s.nothing("no files"), nil
 	}
 	return p.result(), nil
 }

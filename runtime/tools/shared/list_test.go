@@ -9,9 +9,11 @@ import (
 	"openprogram.internal/runtime/tool"
 )
 
+const noFileFits = "[no file fits the glob; write it like *.go or src/**/*.{ts,tsx}]"
+
 func TestList(t *testing.T) {
 	w := newWorld(t, files{
-		"app/a.go": "", "app/a/b.go": "", "app/a/c/d.md": "", "app/a0": "", "app/B": "", "app-2/x.go": "",
+		"app/a.go": "", "app/a/b.go": "", "app/a/c/d.md": "", "app/a0": "", "app/B": "", "app-2/x.go": "", "app-2/[id]/y": "",
 	}, "app=app", "app-2=app-2")
 	for a, want := range map[args]string{
 		{}:                                     "app-2/ app/",
@@ -22,13 +24,17 @@ func TestList(t *testing.T) {
 		{Path: "app", Glob: "*.{md,txt}"}:      "app/a/c/d.md",
 		{Path: "app", Glob: "./*.go"}:          "app/a.go",
 		{Path: "app", Glob: "**/*.go"}:         "app/a.go app/a/b.go",
+		{Path: "app/a", Glob: "!*.go"}:         "app/a/c/d.md",
+		{Path: "app", Glob: "c/"}:              "app/a/c/d.md",
+		{Path: "app", Glob: "!a/"}:             "app/B app/a.go app/a0",
+		{Glob: "app-2/[id]/*"}:                 "app-2/[id]/y",
 		{Path: "app/a", Glob: "c/*"}:           "app/a/c/d.md",
 		{Path: "app/a", Glob: "a/c/*"}:         "app/a/c/d.md",
 		{Path: "app/a", Glob: "app/a/**/*.md"}: "app/a/c/d.md",
 	} {
 		w.expect("list", a, strings.Fields(want)...)
 	}
-	w.expect("list", args{Glob: "*.rs"}, "[no files]")
+	w.expect("list", args{Glob: "*.go,*.md"}, noFileFits)
 	w.expectFailure("list", args{Glob: "[a"}, tool.InvalidValue, "malformed")
 	w.expectFailure("list", args{Glob: strings.Repeat("*{?,?}", 30)}, tool.InvalidValue, "simpler")
 }

@@ -21,6 +21,8 @@ type scope struct {
 	tool  string
 	glob  glob
 	roots []*entry
+	// visited is whether a walk has met any file that fits the glob.
+	visited bool
 }
 
 // scope starts from path, or from every share that is there.
@@ -65,6 +67,14 @@ func (s *scope) restricts(path authority.Path) bool {
 	return s.call.Restricted(readName, path) || s.call.Restricted(s.tool, path)
 }
 
+// nothing words an empty result.
+func (s *scope) nothing(usual string) tool.Result {
+	if s.glob.readings != nil && !s.visited {
+		usual = noFileFits
+	}
+	return new(page).resultWith(usual)
+}
+
 // walk visits in path order each file that may be shown and fits the glob,
 // and each directory that it does not enter: one that is levels down, or a
 // symlink. A visitor that opens an entry later must retain it.
@@ -95,7 +105,8 @@ func (w *walker) walk(ctx context.Context, e *entry, levels int) error {
 		return w.walk(ctx, target, 0)
 	case e.kind.IsDir() && levels > 0:
 		return w.enter(ctx, e, levels)
-	case w.glob.matches(w.root.shown, e.shown):
+	case w.glob.picks(w.root.shown, e.shown):
+		w.visited = true
 		return w.visit(e)
 	}
 	return nil
