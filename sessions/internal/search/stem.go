@@ -2,14 +2,16 @@ package search
 
 import "strings"
 
-// stem reduces a folded English word by M. F. Porter's algorithm of 1980, so
-// that "databases" and "database" are one term. Other words pass unchanged.
+// stem reduces a folded English word, so that "databases" and "database" are
+// one term. Other words pass unchanged. It is M. F. Porter's algorithm of 1980,
+// amended where that parts a word from its own inflections; the Go ports of its
+// successor, Snowball, still part "add" from "added" and "queue" from "queued".
 func stem(word string) string {
 	if len(word) < 3 || strings.IndexFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) >= 0 {
 		return word
 	}
 	word = dropInflection(dropPlural(word))
-	if base, ok := strings.CutSuffix(word, "y"); ok && hasVowel(base) {
+	if base, ok := strings.CutSuffix(word, "y"); ok && len(base) > 1 && !isVowel(base, len(base)-1) {
 		word = base + "i"
 	}
 	word = rewrite(word, doubleSuffixes[:], 1)
@@ -27,17 +29,26 @@ func stem(word string) string {
 	if strings.HasSuffix(word, "ll") && measure(word) > 1 {
 		word = word[:len(word)-1]
 	}
-	return word
+	return dropFalsePlural(word)
 }
 
 func dropPlural(word string) string {
 	switch {
-	case strings.HasSuffix(word, "sses"), strings.HasSuffix(word, "ies"):
+	case strings.HasSuffix(word, "sses"), strings.HasSuffix(word, "ies") && len(word) > len("ties"):
 		return word[:len(word)-2]
 	case strings.HasSuffix(word, "ss"):
 		return word
 	}
 	return strings.TrimSuffix(word, "s")
+}
+
+// dropFalsePlural takes from the stem of "statuses" the s that "status" loses,
+// since nothing tells that word from a plural such as "menus".
+func dropFalsePlural(word string) string {
+	if (strings.HasSuffix(word, "us") || strings.HasSuffix(word, "as")) && measure(word) > 1 {
+		return word[:len(word)-1]
+	}
+	return word
 }
 
 func dropInflection(word string) string {
@@ -54,15 +65,35 @@ func dropInflection(word string) string {
 	if !ok || !hasVowel(base) {
 		return word
 	}
-	switch last := len(base) - 1; {
-	case strings.HasSuffix(base, "at"), strings.HasSuffix(base, "bl"), strings.HasSuffix(base, "iz"):
-		return base + "e"
-	case last > 0 && base[last] == base[last-1] && !strings.ContainsAny(base[last:], "aeioulsz"):
-		return base[:last]
-	case measure(base) == 1 && endsShort(base):
+	// What is left may look inflected itself, as "embed" and "exceed" do, and
+	// must then lose what it would lose alone.
+	switch {
+	case endsDoubled(base):
+		return dropInflection(base[:len(base)-1])
+	case strings.HasSuffix(base, "eed"):
+		return dropInflection(base)
+	case lostFinalE(base):
 		return base + "e"
 	}
 	return base
+}
+
+// endsDoubled reports whether an ending doubled the last letter of base, as in
+// "logged". The pairs in "added", "diffed" and "called" are the word's own.
+func endsDoubled(base string) bool {
+	n := len(base)
+	return n > len("add") && base[n-1] == base[n-2] && !strings.ContainsAny(base[n-1:], "aeiouflsz")
+}
+
+// lostFinalE reports whether an ending took the place of an e, as in "rated",
+// "queued", "tied" and "hoped".
+func lostFinalE(base string) bool {
+	for _, suffix := range [...]string{"at", "bl", "iz", "u"} {
+		if strings.HasSuffix(base, suffix) {
+			return true
+		}
+	}
+	return base[1:] == "i" || measure(base) == 1 && endsShort(base)
 }
 
 type rule struct{ suffix, replacement string }

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -8,8 +9,9 @@ import (
 	"zombiezen.com/go/sqlite/sqlitex"
 )
 
-// SQLite has its own implementation of the algorithm.
+// SQLite has its own implementation of the algorithm, without the amendments.
 func TestStemAgreesWithSQLite(t *testing.T) {
+	amended := map[string]string{"skys": "ski", "skyed": "ski", "skying": "ski", "skyy": "skyy"}
 	var words []string
 	for root := range strings.FieldsSeq("cat hop fil relat condit agr sky siz fall controll gener adopt box databas troubl") {
 		for suffix := range strings.FieldsSeq("s e es ies sses ed eed ing ping y ion ions") {
@@ -33,7 +35,8 @@ func TestStemAgreesWithSQLite(t *testing.T) {
 	if err == nil {
 		err = sqlitex.Execute(conn, "SELECT offset, term FROM v", &sqlitex.ExecOptions{ResultFunc: func(row *sqlite.Stmt) error {
 			compared++
-			if word, want := words[row.ColumnInt(0)], row.ColumnText(1); stem(word) != want {
+			word := words[row.ColumnInt(0)]
+			if want := cmp.Or(amended[word], dropFalsePlural(row.ColumnText(1))); stem(word) != want {
 				t.Errorf("stem(%q) = %q, want %q", word, stem(word), want)
 			}
 			return nil
@@ -41,5 +44,44 @@ func TestStemAgreesWithSQLite(t *testing.T) {
 	}
 	if err != nil || compared != len(words) {
 		t.Errorf("compared %d words of %d: %v", compared, len(words), err)
+	}
+}
+
+// Stems are stored: after a release, a change to one needs a migration.
+func TestStemsArePinned(t *testing.T) {
+	for want, words := range map[string]string{
+		"deploy": "deploy deploys deployed deploying deployment deployments",
+		"key":    "key keys keyed",
+		"tri":    "try tries tried trying",
+		"retri":  "retry retries retried",
+		"ski":    "sky skies",
+		"tie":    "tie ties tied",
+		"add":    "add adds added adding",
+		"ad":     "ad ads",
+		"diff":   "diff diffs diffed diffing",
+		"log":    "log logs logged logging",
+		"statu":  "status statuses",
+		"alia":   "alias aliases aliased aliasing",
+		"focu":   "focus focuses focused",
+		"databa": "database databases",
+		"cpu":    "cpu cpus",
+		"pars":   "parse parses parsed",
+		"case":   "case cases",
+		"queue":  "queue queues queued queuing queueing",
+		"issu":   "issue issues issued",
+		"emb":    "embed embeds embedded embedding embeddings",
+		"succe":  "succeed succeeds succeeded succeeding",
+		"exce":   "exceed exceeds exceeded",
+		"need":   "need needs needed",
+		"preced": "precede preceded",
+		"cach":   "cache cached caching",
+		"string": "string strings",
+		"utf8s":  "utf8s",
+	} {
+		for word := range strings.FieldsSeq(words) {
+			if got := stem(word); got != want {
+				t.Errorf("stem(%q) = %q, want %q", word, got, want)
+			}
+		}
 	}
 }
