@@ -110,6 +110,16 @@ func (ix Index) gather(tx *db.Tx, lists []postings, weights []weighted) []candid
 			scores[key] = max(scores[key], sum)
 		}
 	}
+	// Length is not known yet, so long documents with many common terms could
+	// fill the shortlist. Up to half of it is kept for those with a rare one.
+	for _, list := range lists {
+		if len(list.keys) > shortlist/2/len(lists) {
+			break
+		}
+		for _, key := range list.keys {
+			scores[key] = math.Inf(1)
+		}
+	}
 	candidates := make([]candidate, 0, len(scores))
 	for key, score := range scores {
 		candidates = append(candidates, candidate{key, score})

@@ -7,13 +7,12 @@ import (
 	"openprogram.internal/sessions/internal/db"
 )
 
-// A term earns its weight by being there. The bonuses, as shares of that, are
-// small: they order documents that hold much the same terms.
 const (
-	// densityBonus is approached by a term that is frequent for the length of
-	// its document, along BM25's curve with its usual k1 and b.
-	densityBonus = 0.5
-	k1, b        = 1.2, 0.75
+	// k1 and b shape BM25's curve, and have their usual values.
+	k1, b = 1.2, 0.75
+	// typicalLength, in terms, stands in for BM25's mean length, which a few
+	// pasted files would raise until they passed for ordinary messages.
+	typicalLength = 50
 	// phraseBonus is for following the same term as in the query.
 	phraseBonus = 0.25
 )
@@ -21,6 +20,8 @@ const (
 type weighted struct {
 	text   string
 	weight float64
+	// sought is set if the term selects, and some document has it.
+	sought bool
 }
 
 // weigh values each term of q by how much rarer it is than the commonest,
@@ -28,11 +29,12 @@ type weighted struct {
 func weigh(q Query, lists []postings) []weighted {
 	weights := make([]weighted, len(q.terms))
 	for i, t := range q.terms {
-		weights[i] = weighted{t.text, t.stress}
+		weights[i] = weighted{text: t.text, weight: t.stress}
 	}
 	commonest := lists[len(lists)-1].frequency()
 	for _, list := range lists {
 		weights[list.term].weight *= math.Log2(1 + commonest/list.frequency())
+		weights[list.term].sought = true
 	}
 	return weights
 }
@@ -45,15 +47,9 @@ type tally struct {
 
 // rescore reads the candidates, and replaces each score with an exact one.
 func (ix Index) rescore(tx *db.Tx, q Query, weights []weighted, candidates []candidate) {
-	tallies := make([][]tally, len(candidates))
-	lengths := make([]float64, len(candidates))
-	var mean float64
 	for i, c := range candidates {
-		tallies[i], lengths[i] = q.tally(ix.document(tx, c.key))
-		mean += lengths[i] / float64(len(candidates))
-	}
-	for i := range candidates {
-		candidates[i].score = score(weights, tallies[i], lengths[i]/mean)
+		tallies, length := q.tally(ix.document(tx, c.key))
+		candidates[i].score = score(weights, tallies, length)
 	}
 }
 
@@ -74,17 +70,37 @@ func (q Query) tally(doc Document) (tallies []tally, length float64) {
 	return tallies, length
 }
 
-func score(weights []weighted, tallies []tally, relativeLength float64) (sum float64) {
+// score is BM25 with a floor under each term's share, so that length alone does
+// not sink a document. The floor falls steeply with what the document lacks,
+// because a long one has some of any query by chance.
+func score(weights []weighted, tallies []tally, length float64) (sum float64) {
+	covered := coverage(weights, tallies)
+	floor := covered * covered * covered
 	for i, t := range tallies {
 		if t.count == 0 {
 			continue
 		}
 		count := float64(t.count)
-		share := 1 + densityBonus*count/(count+k1*(1-b+b*relativeLength))
+		share := floor + count*(k1+1)/(count+k1*(1-b+b*length/typicalLength))
 		if t.inPhrase {
-			share += phraseBonus
+			share *= 1 + phraseBonus
 		}
 		sum += weights[i].weight * share
 	}
 	return sum
+}
+
+// coverage is the fraction of the sought weight that a document holds.
+func coverage(weights []weighted, tallies []tally) float64 {
+	var held, all float64
+	for i, w := range weights {
+		if !w.sought {
+			continue
+		}
+		all += w.weight
+		if tallies[i].count > 0 {
+			held += w.weight
+		}
+	}
+	return held / all
 }

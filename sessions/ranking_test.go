@@ -1,0 +1,86 @@
+package sessions_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"openprogram.internal/sessions"
+)
+
+// The expected orders in this file are model-labelled.
+
+// A ranking names the note that a query must find first, or "" if none matches.
+type ranking struct{ query, first string }
+
+// wantRankings stores the notes that are to win before their rivals, so that
+// none wins by being newer.
+func wantRankings(t *testing.T, rankings []ranking, rivals ...string) {
+	t.Helper()
+	store := open(t, t.TempDir())
+	var winners []string
+	for _, r := range rankings {
+		if r.first != "" && !slices.Contains(winners, r.first) {
+			winners = append(winners, r.first)
+		}
+	}
+	for _, text := range append(winners, rivals...) {
+		addNote(t, store, text)
+	}
+	for _, r := range rankings {
+		got := ""
+		if notes := must(store.SearchNotes(t.Context(), r.query, sessions.NoteFilter{Limit: 8})); notes != nil {
+			got = notes[0].Text
+		}
+		if got != r.first {
+			t.Errorf("%q: got %q first, want %q", r.query, got, r.first)
+		}
+	}
+}
+
+// pastedFile has many everyday words, each a few times, among many others.
+func pastedFile(n int) string {
+	var text strings.Builder
+	for i := range 8 {
+		text.WriteString("// Decide how long to wait before the timeout: the value is earlier than the time we ran out.\n")
+		if (n+i)%16 == 0 {
+			text.WriteString("// As agreed.\n")
+		}
+		text.WriteString(distinctWords(220))
+	}
+	return text.String()
+}
+
+func TestPastedFilesDoNotBuryAnAnswer(t *testing.T) {
+	// The larger number is more than are scored in full.
+	for _, files := range []int{26, 230} {
+		t.Run(fmt.Sprint(files), func(t *testing.T) {
+			store := open(t, t.TempDir())
+			answer, _ := converse(t, store, "", "We settled on a 30 second timeout for the payment webhook.", "ok")
+			long, _ := converse(t, store, "", pastedFile(0)+pastedFile(1)+" zebra", "ok")
+			for n := range files {
+				converse(t, store, "", pastedFile(n), "ok")
+			}
+			for range 10 {
+				converse(t, store, "", "Rename the project", "ok")
+			}
+			for query, want := range map[string]string{
+				"what did we decide earlier about the webhook timeout value":        answer,
+				"remind me how long we agreed to wait before the webhook times out": answer,
+				"zebra":             long,
+				"the zebra project": long,
+			} {
+				hits := must(store.SearchSessions(t.Context(), query, 8))
+				if at := slices.IndexFunc(hits, func(h sessions.Hit) bool { return h.SessionID == want }); at != 0 {
+					t.Errorf("%q: the wanted message is at %d", query, at)
+				}
+			}
+			// Every file has all of this but one word, so the answer need not be first.
+			hits := must(store.SearchSessions(t.Context(), "earlier we ran out of time to decide the value: how long to wait before the webhook?", 8))
+			if !slices.ContainsFunc(hits, func(h sessions.Hit) bool { return h.SessionID == answer }) {
+				t.Error("the only message with the rare word was not found")
+			}
+		})
+	}
+}
