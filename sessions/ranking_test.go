@@ -84,3 +84,30 @@ func TestPastedFilesDoNotBuryAnAnswer(t *testing.T) {
 		})
 	}
 }
+
+func TestSubjectOutranksGrammar(t *testing.T) {
+	wantRankings(t, []ranking{
+		{"猫は", "猫が好きです"},
+		{"狗呢", "我的狗叫小白"},
+		{"狗在哪里", "我的狗叫小白"},
+		{"鍵はどこにありますか", "机の上に鍵を置いた"},
+		{"うどんの値段", "昼はうどんにする"},
+		{"차가", "내 차는 파란색이다"},
+		{"\u110e\u1161\u1100\u1161", "내 차는 파란색이다"},
+		{"집이 어디", "집은 서울에 있다"},
+		{"집에서", "집은 서울에 있다"},
+		{"서버", ""},
+		{"¿cuál es la contraseña de la base de datos?", "La contraseña está en Vault"},
+		{"Wo ist die Datenbank?", "Datenbank läuft auf Port 5432"},
+		{"où est le serveur de la boîte", "Serveur à Paris"},
+		{"qual é a senha do banco com os dados", "Senha no cofre"},
+		// In English, these are no function words.
+		{"which MIT project", "Licensed under MIT"},
+		{"what OS version", "Our OS is Debian"},
+		{"which EU region", "Data stays in the EU"},
+	},
+		"パスワードはどこにありますか", "会議は月曜日にあります", "これはペンですか", "密码在哪里", "열쇠는 어디 있어",
+		"El gato de la vecina es de color negro", "Wo ist die Katze, die so laut ist?", "Où est le chat de la voisine",
+		"Qual é o gato com os olhos azuis",
+	)
+}

@@ -38,9 +38,11 @@ func (q Query) densest(text string) (offset int) {
 		all          int
 	)
 	// Whole numbers, so that equal stretches compare equal.
-	worth := func(term int) int { return int(10 * q.terms[term].stress) }
-	for i := range q.terms {
-		all += worth(i)
+	worth := func(term int) int { return int(100 * q.terms[term].stress) }
+	for i, t := range q.terms {
+		if t.selects() {
+			all += worth(i)
+		}
 	}
 	for t := range tokens(text) {
 		i, wanted := q.position[t.term()]

@@ -20,10 +20,19 @@ type token struct {
 	word string
 	// offset is where it starts in the text.
 	offset int
-	// run is, for one character of an unspaced script, the length in bytes
-	// of the stretch that it is part of. Otherwise it is 0.
-	run int
+	kind   kind
+	// A character also has its end, and the unspaced stretch that it is in.
+	end int
+	run struct{ start, end int }
 }
+
+type kind uint8
+
+const (
+	whole     kind = iota
+	character      // of an unspaced script
+	pair           // of such characters
+)
 
 // term is the token as the index knows it.
 func (t token) term() string { return stem(t.word) }
@@ -110,12 +119,13 @@ func characters(run string, offset int, yield func(token) bool) bool {
 	var previous token
 	for i := 0; i < len(run); {
 		size := max(norm.NFKC.NextBoundaryInString(run[i:], true), 1)
-		current := token{word: fold(run[i : i+size]), offset: offset + i, run: len(run)}
+		current := token{word: fold(run[i : i+size]), offset: offset + i, kind: character, end: offset + i + size}
+		current.run.start, current.run.end = offset, offset+len(run)
 		i += size
 		if current.word == "" {
 			continue
 		}
-		if previous.word != "" && !yield(token{word: previous.word + current.word, offset: previous.offset}) {
+		if previous.word != "" && !yield(token{word: previous.word + current.word, offset: previous.offset, kind: pair}) {
 			return false
 		}
 		if !yield(current) {
