@@ -111,3 +111,28 @@ func TestSubjectOutranksGrammar(t *testing.T) {
 		"Qual é o gato com os olhos azuis",
 	)
 }
+
+func TestIdentifiersAreFoundByTheirParts(t *testing.T) {
+	const getter = "getUserById returns nil when the account is suspended"
+	wantRankings(t, []ranking{
+		{"python", "Use python3 for scripts"},
+		{"oauth", "The OAuth2 callback is /auth/cb"},
+		{"32 GB", "The laptop has 32GB RAM"},
+		{"64GB", "The server has 64 GB RAM"},
+		{"getUser", getter},
+		{"user by id", getter},
+		{"get_user_by_id", getter},
+		{"beef", ""},
+		{"ruby3", ""},
+	}, "The desktop has 16GB RAM", "commit 12beef34")
+}
+
+func TestWholeWordOutranksParts(t *testing.T) {
+	const getter = "getUserById returns nil when the account is suspended"
+	wantRankings(t, []ranking{
+		{"getUserById", getter},
+		{"getuserbyid", getter},
+		{"invoice", "Each customer gets one invoice at the end of the month, by post or by mail"},
+		{"parseConfigFile", "At start-up the server calls parseConfigFile once, and then never again until it is restarted"},
+	}, "getUserByIdOrName", "get user by id", "sendInvoice", "parse config file")
+}

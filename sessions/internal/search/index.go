@@ -15,6 +15,10 @@ const (
 	maxNewTerms = 50_000
 )
 
+// partMark goes before a term that is part of an identifier. FTS5 takes it for
+// a space, so only scoring tells the part from the word.
+const partMark = "."
+
 // A Document is a text's terms, with spaces between them. The index stores
 // it, so removal is exact even if a later release splits text differently.
 type Document string
@@ -24,19 +28,25 @@ func Analyse(texts ...string) Document {
 	var (
 		doc   strings.Builder
 		count int
-		seen  = map[string]struct{}{}
+		// A word's use as a part must not hide its use as a whole.
+		seenWords, seenParts = map[string]struct{}{}, map[string]struct{}{}
 	)
 	for _, text := range texts {
 		for t := range tokens(text) {
+			seen, mark := seenWords, ""
+			if t.kind == part {
+				seen, mark = seenParts, partMark
+			}
 			if count++; count > verbatimTerms {
 				if _, repeat := seen[t.word]; repeat {
 					continue
 				}
-				if len(seen) == maxNewTerms {
+				if len(seenWords)+len(seenParts) == maxNewTerms {
 					return Document(doc.String())
 				}
 				seen[t.word] = struct{}{}
 			}
+			doc.WriteString(mark)
 			doc.WriteString(t.term())
 			doc.WriteByte(' ')
 		}

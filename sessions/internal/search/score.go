@@ -15,6 +15,8 @@ const (
 	typicalLength = 50
 	// phraseBonus is for following the same term as in the query.
 	phraseBonus = 0.25
+	// partShare is what a word is worth if it is only found inside identifiers.
+	partShare = 0.6
 )
 
 type weighted struct {
@@ -43,6 +45,7 @@ func weigh(q Query, lists []postings) []weighted {
 type tally struct {
 	count    int
 	inPhrase bool
+	asWord   bool
 }
 
 // rescore reads the candidates, and replaces each score with an exact one.
@@ -57,12 +60,19 @@ func (q Query) tally(doc Document) (tallies []tally, length float64) {
 	tallies = make([]tally, len(q.terms))
 	next := -1 // the term that would continue a phrase
 	for text := range strings.SplitSeq(string(doc), " ") {
-		length++
+		text, isPart := strings.CutPrefix(text, partMark)
 		i, wanted := q.position[text]
+		// A part takes no room in the text, and so interrupts no phrase.
+		if !isPart {
+			length++
+			if !wanted {
+				next = -1
+			}
+		}
 		if !wanted {
-			next = -1
 			continue
 		}
+		tallies[i].asWord = tallies[i].asWord || !isPart
 		tallies[i].count++
 		tallies[i].inPhrase = tallies[i].inPhrase || i == next
 		next = i + 1
@@ -84,6 +94,9 @@ func score(weights []weighted, tallies []tally, length float64) (sum float64) {
 		share := floor + count*(k1+1)/(count+k1*(1-b+b*length/typicalLength))
 		if t.inPhrase {
 			share *= 1 + phraseBonus
+		}
+		if !t.asWord {
+			share *= partShare
 		}
 		sum += weights[i].weight * share
 	}

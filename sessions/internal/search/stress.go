@@ -26,6 +26,11 @@ func stress(t token, text string, filler fillerWords) float64 {
 		return grammarStress
 	case filler.has(t.word):
 		return fillerStress
+	case t.kind == part && strings.ContainsFunc(t.word, unicode.IsDigit):
+		// "ruby3" does not ask for everything with a 3.
+		return fillerStress
+	case t.kind == part:
+		return fragmentStress
 	}
 	return fullStress
 }

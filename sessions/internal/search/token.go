@@ -30,6 +30,7 @@ type kind uint8
 
 const (
 	whole     kind = iota
+	part           // of an identifier
 	character      // of an unspaced script
 	pair           // of such characters
 )
@@ -68,8 +69,9 @@ func classify(r rune) class {
 	return letter
 }
 
-// tokens splits text into words. With no dictionary to tell where the words of
-// an unspaced script end, it gives each character and each adjacent pair.
+// tokens splits text into words, and follows an identifier with its parts. With
+// no dictionary to tell where the words of an unspaced script end, it gives
+// each character and each adjacent pair.
 func tokens(text string) iter.Seq[token] {
 	return func(yield func(token) bool) {
 		for start, more := 0, true; start < len(text) && more; {
@@ -79,7 +81,7 @@ func tokens(text string) iter.Seq[token] {
 			case letter:
 				end += span(text[end:], class)
 				word := fold(text[start:end])
-				more = word == "" || yield(token{word: word, offset: start})
+				more = word == "" || yield(token{word: word, offset: start}) && parts(text, start, end, yield)
 				if suffix := languageSuffix(word, text[end:]); more && suffix != "" {
 					more = yield(token{word: word + suffix, offset: start})
 				}

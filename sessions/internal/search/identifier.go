@@ -1,0 +1,120 @@
+package search
+
+import (
+	"unicode"
+	"unicode/utf8"
+)
+
+// A name that a person wrote falls into a few pieces, most of them words.
+const (
+	maxPieces      = 12
+	maxNumbers     = 2
+	maxLoneLetters = 1
+)
+
+// A piece is a number, or letters up to a change of case.
+type piece struct {
+	start, end int
+	number     bool
+}
+
+// parts yields what the word text[offset:end] is made of, if it is an
+// identifier: "get", "user" and "id" for "getUserID".
+func parts(text string, offset, end int, yield func(token) bool) bool {
+	word := text[offset:end]
+	if len(word) > maxWord || isPlain(word) {
+		return true
+	}
+	var buffer [maxPieces + 1]piece
+	pieces := cut(word, buffer[:0])
+	if len(pieces) < 2 || !isName(word, pieces) || looksRandom(text, offset, end) {
+		return true
+	}
+	emit := func(start, end int) bool {
+		folded := fold(word[start:end])
+		return folded == "" || yield(token{word: folded, offset: offset + start, kind: part})
+	}
+	for i, p := range pieces {
+		// "MySQL8" has "MySQL" in it, as well as "My" and "SQL".
+		if letters := lettersFrom(pieces, i); 1 < letters && letters < len(pieces) && !emit(p.start, pieces[i+letters-1].end) {
+			return false
+		}
+		if !p.isLoneLetter(word) && !emit(p.start, p.end) {
+			return false
+		}
+	}
+	return true
+}
+
+// isPlain is a quick way past nearly all the words of English prose.
+func isPlain(word string) bool {
+	for i := 1; i < len(word); i++ {
+		if !isLower(word[i]) {
+			return false
+		}
+	}
+	return !isDigit(word[0])
+}
+
+// cut appends the pieces of word, and gives up once there are too many.
+func cut(word string, pieces []piece) []piece {
+	var previous rune
+	for i, r := range word {
+		if classify(r) == mark {
+			continue
+		}
+		if len(pieces) == 0 || startsPiece(previous, r, word[i+utf8.RuneLen(r):], i-pieces[len(pieces)-1].start) {
+			if len(pieces) > 0 {
+				pieces[len(pieces)-1].end = i
+			}
+			if pieces = append(pieces, piece{i, len(word), unicode.IsDigit(r)}); len(pieces) > maxPieces {
+				break
+			}
+		}
+		previous = r
+	}
+	return pieces
+}
+
+func startsPiece(previous, r rune, rest string, sizeSoFar int) bool {
+	switch {
+	case unicode.IsDigit(previous) != unicode.IsDigit(r):
+		return true
+	case !unicode.IsUpper(r):
+		return false
+	case !unicode.IsUpper(previous):
+		return true
+	}
+	// An acronym ends before a word, as in "HTTPServer" but not "OAuth" or "UUIDs".
+	second, size := utf8.DecodeRuneInString(rest)
+	third, _ := utf8.DecodeRuneInString(rest[size:])
+	return sizeSoFar > 1 && unicode.IsLower(second) && unicode.IsLower(third)
+}
+
+func isName(word string, pieces []piece) bool {
+	var numbers, loneLetters int
+	for _, p := range pieces {
+		if p.number {
+			numbers++
+		} else if p.isLoneLetter(word) {
+			loneLetters++
+		}
+	}
+	return numbers+loneLetters < len(pieces) && len(pieces) <= maxPieces && numbers <= maxNumbers && loneLetters <= maxLoneLetters
+}
+
+func (p piece) isLoneLetter(word string) bool {
+	_, size := utf8.DecodeRuneInString(word[p.start:])
+	return !p.number && p.start+size == p.end
+}
+
+// lettersFrom counts the pieces in the stretch of letters that starts at i.
+func lettersFrom(pieces []piece, i int) (n int) {
+	if i > 0 && !pieces[i-1].number {
+		return 0
+	}
+	for i+n < len(pieces) && !pieces[i+n].number {
+		n++
+	}
+	return n
+}

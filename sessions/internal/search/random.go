@@ -1,0 +1,53 @@
+package search
+
+import "strings"
+
+const (
+	// minHash is the length from which hexadecimal is taken for a hash.
+	minHash = 6
+	// minCode is the length from which other text can be told from a name.
+	minCode = 16
+	// A name is mostly in lower case, or else seldom goes up in case or between
+	// letters and digits. Per byte, base64 has about 0.4 of each.
+	minLowerRate  = 0.6
+	maxChangeRate = 0.2
+)
+
+// looksRandom reports whether the word text[start:end] is a hash or an id, or
+// lies in one: "+", "/", "-" and "_" cut base64 into words that pass for names.
+func looksRandom(text string, start, end int) bool {
+	word := text[start:end]
+	if len(word) >= minHash && strings.Trim(word, "0123456789abcdefABCDEF") == "" ||
+		len(word) >= minCode && word == strings.ToUpper(word) {
+		return true
+	}
+	for least := max(start-2*minCode, 0); start > least && isBase64(text[start-1]); {
+		start--
+	}
+	for most := min(end+2*minCode, len(text)); end < most && isBase64(text[end]); {
+		end++
+	}
+	return end-start >= minCode && isJumbled(text[start:end])
+}
+
+func isJumbled(text string) bool {
+	var lower, changes float64
+	for i := 1; i < len(text); i++ {
+		if isLower(text[i]) {
+			lower++
+		}
+		if a, b := text[i-1], text[i]; isLower(a) && isUpper(b) || isLetter(a) && isDigit(b) || isDigit(a) && isLetter(b) {
+			changes++
+		}
+	}
+	size := float64(len(text) - 1)
+	return lower/size < minLowerRate && changes/size > maxChangeRate
+}
+
+func isBase64(c byte) bool {
+	return isLetter(c) || isDigit(c) || c == '+' || c == '/' || c == '-' || c == '_'
+}
+func isLetter(c byte) bool { return isLower(c) || isUpper(c) }
+func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
