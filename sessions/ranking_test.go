@@ -136,3 +136,21 @@ func TestWholeWordOutranksParts(t *testing.T) {
 		{"parseConfigFile", "At start-up the server calls parseConfigFile once, and then never again until it is restarted"},
 	}, "getUserByIdOrName", "get user by id", "sendInvoice", "parse config file")
 }
+
+func TestIdentifierNeedsAllItsParts(t *testing.T) {
+	store := open(t, t.TempDir())
+	for _, text := range []string{"ticket0079 is open", "ticket0080 is closed", "Use git", "GitHub is down"} {
+		addNote(t, store, text)
+	}
+	for _, query := range []string{"ticket0079", "GitHub"} {
+		if notes := must(store.SearchNotes(t.Context(), query, sessions.NoteFilter{})); len(notes) != 1 {
+			t.Errorf("%q: got %+v, want one note", query, notes)
+		}
+	}
+
+	converse(t, store, "", distinctWords(200)+"calls getUserById "+distinctWords(200), "ok")
+	hits := must(store.SearchSessions(t.Context(), "getUser", 8))
+	if len(hits) != 1 || !strings.Contains(hits[0].Snippet, "getUserById") {
+		t.Errorf("got %+v", hits)
+	}
+}

@@ -78,12 +78,30 @@ func (ix Index) lookUp(tx *db.Tx, q Query, limit int) (lists []postings) {
 		if !t.selects() {
 			continue
 		}
-		if keys := ix.newest(tx, share, t.text); len(keys) > 0 {
+		keys := ix.knownHolders(tx, q, t, lists)
+		if keys == nil {
+			keys = ix.newest(tx, share, t.text)
+		}
+		if len(keys) > 0 {
 			lists = append(lists, postings{term: i, keys: keys, partial: len(keys) == share})
 		}
 	}
 	slices.SortStableFunc(lists, func(a, b postings) int { return cmp.Compare(a.frequency(), b.frequency()) })
 	return lists
+}
+
+// knownHolders spares a compound the walk through a common part's documents. In
+// "ticket7919", the last part is often found only where the whole word is.
+func (ix Index) knownHolders(tx *db.Tx, q Query, t term, lists []postings) []int64 {
+	if t.parts == nil {
+		return nil
+	}
+	i := slices.IndexFunc(lists, func(list postings) bool { return list.term == t.whole && !list.partial })
+	last := q.terms[t.parts[len(t.parts)-1]].text
+	if i < 0 || !slices.Equal(lists[i].keys, ix.newest(tx, len(lists[i].keys)+1, last)) {
+		return nil
+	}
+	return lists[i].keys
 }
 
 // gather scores documents by the terms that they are known to hold.

@@ -80,7 +80,7 @@ func (ix Index) document(tx *db.Tx, key int64) Document {
 // newest lists up to limit documents that hold all the terms, newest first.
 func (ix Index) newest(tx *db.Tx, limit int, terms ...string) (keys []int64) {
 	// No term has a quote in it, so nothing is read as syntax.
-	match := `"` + strings.Join(terms, `" "`) + `"`
+	match := `"` + strings.ReplaceAll(strings.Join(terms, " "), " ", `" "`) + `"`
 	for row := range tx.Rows("SELECT rowid FROM "+string(ix)+" WHERE "+string(ix)+" MATCH ? ORDER BY rowid DESC", match) {
 		if keys = append(keys, row.Key()); len(keys) == limit {
 			break

@@ -2,6 +2,7 @@ package search
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"openprogram.internal/sessions/internal/db"
@@ -76,6 +77,12 @@ func (q Query) tally(doc Document) (tallies []tally, length float64) {
 		tallies[i].count++
 		tallies[i].inPhrase = tallies[i].inPhrase || i == next
 		next = i + 1
+	}
+	for i, t := range q.terms {
+		if t.parts != nil {
+			rarest := slices.MinFunc(t.parts, func(a, b int) int { return tallies[a].count - tallies[b].count })
+			tallies[i] = tally{count: tallies[rarest].count, asWord: true}
+		}
 	}
 	return tallies, length
 }

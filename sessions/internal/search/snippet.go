@@ -28,6 +28,21 @@ func (q Query) Snippet(text string) string {
 	return before + strings.Join(strings.Fields(text[start:end]), " ") + after
 }
 
+// worths values the terms in whole numbers, so that equal stretches compare
+// equal. A compound's worth goes to its parts.
+func (q Query) worths() []int {
+	worths := make([]int, len(q.terms))
+	for i, t := range q.terms {
+		for _, position := range t.parts {
+			worths[position] += int(100*t.stress) / len(t.parts)
+		}
+		if t.parts == nil && t.selects() {
+			worths[i] += int(100 * t.stress)
+		}
+	}
+	return worths
+}
+
 // densest is the offset of the first stretch with the most of q's terms.
 func (q Query) densest(text string) (offset int) {
 	type match struct{ term, offset int }
@@ -37,25 +52,22 @@ func (q Query) densest(text string) (offset int) {
 		held, record int
 		all          int
 	)
-	// Whole numbers, so that equal stretches compare equal.
-	worth := func(term int) int { return int(100 * q.terms[term].stress) }
-	for i, t := range q.terms {
-		if t.selects() {
-			all += worth(i)
-		}
+	worth := q.worths()
+	for _, w := range worth {
+		all += w
 	}
 	for t := range tokens(text) {
 		i, wanted := q.position[t.term()]
-		if !wanted || !q.terms[i].selects() {
+		if !wanted || worth[i] == 0 {
 			continue
 		}
 		window = append(window, match{i, t.offset})
 		if counts[i]++; counts[i] == 1 {
-			held += worth(i)
+			held += worth[i]
 		}
 		for ; t.offset-window[0].offset > snippetBytes/2; window = window[1:] {
 			if counts[window[0].term]--; counts[window[0].term] == 0 {
-				held -= worth(window[0].term)
+				held -= worth[window[0].term]
 			}
 		}
 		if held > record {

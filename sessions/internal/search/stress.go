@@ -12,8 +12,10 @@ const (
 	fillerStress = 0.05
 	// grammarStress is for what is mostly grammar, but is sometimes a word.
 	grammarStress = 0.07
-	// fragmentStress is for a piece of a word that may be a word itself.
+	// fragmentStress is for a character that may be a word itself.
 	fragmentStress = 0.3
+	// compoundStress is for all the parts of an identifier together.
+	compoundStress = 0.6
 	fullStress     = 1
 )
 
@@ -24,13 +26,8 @@ func stress(t token, text string, filler fillerWords) float64 {
 		return characterStress(t, text)
 	case t.kind == pair && isGrammar(t.word):
 		return grammarStress
-	case filler.has(t.word):
+	case t.kind == part, filler.has(t.word):
 		return fillerStress
-	case t.kind == part && strings.ContainsFunc(t.word, unicode.IsDigit):
-		// "ruby3" does not ask for everything with a 3.
-		return fillerStress
-	case t.kind == part:
-		return fragmentStress
 	}
 	return fullStress
 }
