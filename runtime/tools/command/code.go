@@ -76,15 +76,16 @@ func codeArgs(program string, args []string, certain bool) []int {
 // powerShellCode is all but what follows -File SCRIPT. PowerShell joins the
 // rest of a command into its code, and takes options in any case, abbreviated.
 func powerShellCode(args []string, certain bool) (indexes []int) {
-	command := false
+	inCommand, isScript := false, false
 	for i, arg := range args {
 		arg = strings.ToLower(arg)
-		if command = command || strings.HasPrefix(arg, "-c"); certain || command {
+		if inCommand = inCommand || strings.HasPrefix(arg, "-c"); certain || inCommand {
 			indexes = append(indexes, i)
 		}
-		if !command && i > 0 && len(args[i-1]) > 1 && strings.HasPrefix("-file", strings.ToLower(args[i-1])) {
+		if isScript {
 			break
 		}
+		isScript = !inCommand && slices.Contains([]string{"-f", "-fi", "-fil", "-file"}, arg)
 	}
 	return indexes
 }
