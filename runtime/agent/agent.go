@@ -126,6 +126,8 @@ type Prompt struct {
 	Effort model.Effort
 	// ReadOnly keeps the turn to tools that only read, whatever the settings say.
 	ReadOnly bool
+	// Awaited promises that the request is not answered before the turn has ended.
+	Awaited bool
 	// Progress may be nil. It must not block, and is called concurrently.
 	// Its first message names the session, which by then is stored.
 	Progress func(message string)

@@ -8,6 +8,13 @@ func (t *Turn) Run() (Answer, error) {
 	return t.Wait()
 }
 
+// Cancel is [Runner.CancelIn] for a session of any project.
+//
+// Deprecated: Use [Runner.CancelIn].
+func (r *Runner) Cancel(sessionID string) (cleanedUp <-chan struct{}) {
+	return r.CancelIn(r.Store.All(), sessionID)
+}
+
 // settings falls back on the fields that [Runner.Settings] replaces.
 func (r *Runner) settings() (*Settings, error) {
 	if r.Settings != nil {

@@ -22,7 +22,7 @@ const (
 var (
 	// ErrTooManyTurns is safe to show to a caller.
 	ErrTooManyTurns = fmt.Errorf("too many turns running: the limit is %d", maxTurns)
-	// ErrCancelled ends a turn that [Runner.Cancel] stopped.
+	// ErrCancelled ends a turn that [Runner.CancelIn] stopped.
 	ErrCancelled = errors.New("turn cancelled")
 	// ErrAnswered is the cause with which to end the context of a request that
 	// has been answered. It is the one cause that leaves the request's turns running.
@@ -100,7 +100,10 @@ func (r *Runner) Begin(ctx context.Context, prompt Prompt) (*Turn, error) {
 	if previous != r.live[t.sessionID] {
 		return nil, sessions.ErrNotFound
 	}
-	t.ctx, t.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	if !prompt.Awaited { // It follows its request by hand, to ignore [ErrAnswered].
+		ctx = context.WithoutCancel(ctx)
+	}
+	t.ctx, t.stop = context.WithCancelCause(ctx)
 	if r.live == nil {
 		r.live = make(map[string]*Turn)
 	}
@@ -118,11 +121,6 @@ func (r *Runner) visibleTurn(view *sessions.View, sessionID string) *Turn {
 		return t
 	}
 	return nil
-}
-
-// Cancel is [Runner.CancelIn] for a session of any project.
-func (r *Runner) Cancel(sessionID string) (cleanedUp <-chan struct{}) {
-	return r.CancelIn(r.Store.All(), sessionID)
 }
 
 // CancelIn stops the turn of a session in view, if this process runs it, and

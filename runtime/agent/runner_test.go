@@ -39,8 +39,8 @@ func TestAPromptBehindACancellationWaits(t *testing.T) {
 			t.Errorf("a prompt during the turn: %v", err)
 		}
 
-		cleanedUp := r.Cancel(id)
-		if cleanedUp == nil || r.Cancel(id) != nil {
+		cleanedUp := r.CancelIn(r.Store.All(), id)
+		if cleanedUp == nil || r.CancelIn(r.Store.All(), id) != nil {
 			t.Error("only the first cancellation should count")
 		}
 		secondEnded := outcome(r.begin(t.Context(), id, "second"))
@@ -64,7 +64,7 @@ func TestAPromptBehindACancellationWaits(t *testing.T) {
 		if messages := r.stored(id); len(messages) != 3 || messages[2].Text != "ok" || len(r.finishedTurns()) != 1 {
 			t.Errorf("stored %+v", messages)
 		}
-		if r.Cancel(id) != nil || r.Cancel("mcp_unknown") != nil || len(r.live) > 0 {
+		if r.CancelIn(r.Store.All(), id) != nil || r.CancelIn(r.Store.All(), "mcp_unknown") != nil || len(r.live) > 0 {
 			t.Error("a turn is still known after its end")
 		}
 	})
@@ -103,7 +103,7 @@ func TestAtMost64TurnsRun(t *testing.T) {
 	if _, err := r.Start(ctx, Prompt{}); !errors.Is(err, ErrTooManyTurns) {
 		t.Errorf("turn 65: %v", err)
 	}
-	r.Cancel(turns[0].SessionID())
+	r.CancelIn(r.Store.All(), turns[0].SessionID())
 	turns = append(turns, r.begin(ctx, "", "in the cancelled turn's place"))
 
 	cancel(hungUp)
@@ -130,7 +130,7 @@ func TestCancellingRacesFinishing(t *testing.T) {
 		if round%2 == 0 {
 			r.stored(id) // gives the turn a head start
 		}
-		cancelled := r.Cancel(id) != nil
+		cancelled := r.CancelIn(r.Store.All(), id) != nil
 		err, messages := <-ended, r.stored(id)
 		if stored := messages[len(messages)-1].Kind == sessions.Answer; stored == cancelled || errors.Is(err, ErrCancelled) != cancelled {
 			t.Fatalf("cancelled: %t, answer stored: %t, error: %v", cancelled, stored, err)

@@ -92,7 +92,9 @@ func (t *Turn) settle(outcome error) (won bool) {
 // run takes the turn to its end, and records how it ended.
 func (t *Turn) run() {
 	defer t.runner.release(t)
-	defer context.AfterFunc(t.request, t.followRequest)()
+	if !t.prompt.Awaited {
+		defer context.AfterFunc(t.request, t.followRequest)()
+	}
 	if t.previousDone != nil {
 		<-t.previousDone
 	}

@@ -56,9 +56,7 @@ func (s *Server) callTool(call *stdio.Call) (encoded json.RawMessage, err error)
 }
 
 func (s *Server) encode(req *request, result *toolResult) (json.RawMessage, error) {
-	if req.meta.sessionless() {
-		result.sessionlessResult = s.completeResult()
-	}
+	result.sessionlessResult = s.resultFor(req.meta)
 	return tool.Marshal(result)
 }
 

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 
@@ -13,7 +12,7 @@ import (
 
 // From this revision on there is no handshake: each request names its
 // revision, each result names its type and its server, and a cancelled request
-// is not answered. The SDK sees to that for every method but tools/call.
+// is not answered. The SDK sees to that for the methods that it answers.
 const sessionlessRevision = "2026-07-28"
 
 // baselineRevision is the newest that has a handshake.
@@ -27,11 +26,11 @@ type requestMeta struct {
 
 func (m requestMeta) sessionless() bool { return m.Revision >= sessionlessRevision }
 
-// checkRevision refuses a call that has no usable revision, of its own or
+// checkRevision refuses a request that has no usable revision, of its own or
 // from a handshake.
 func (s *Server) checkRevision(m requestMeta) error {
 	switch {
-	case !m.sessionless() && !s.conn.Greeted():
+	case !m.sessionless() && !s.greeted:
 		return &stdio.Error{Code: jsonrpc.CodeInvalidRequest, Message: "invalid request: initialize must come first"}
 	case !m.sessionless():
 		return nil
@@ -41,6 +40,7 @@ func (s *Server) checkRevision(m requestMeta) error {
 		data, _ := json.Marshal(mcp.UnsupportedProtocolVersionData{Supported: mcp.SupportedProtocolVersions(), Requested: m.Revision}) // strings always marshal
 		return &stdio.Error{Code: mcp.CodeUnsupportedProtocolVersion, Message: "unsupported protocol version", Data: data}
 	}
+	s.greeted = true
 	return nil
 }
 
@@ -51,31 +51,20 @@ type sessionlessResult struct {
 	} `json:"_meta"`
 }
 
-func (s *Server) completeResult() *sessionlessResult {
+// resultFor returns what the request's revision adds to a result, which may be nil.
+func (s *Server) resultFor(m requestMeta) *sessionlessResult {
+	if !m.sessionless() {
+		return nil
+	}
 	result := &sessionlessResult{ResultType: "complete"}
 	result.Meta.Server = s.implementation()
 	return result
 }
 
-// initializeAfterDiscover lets a client look with server/discover and then
-// choose the handshake after all, which the SDK would take for a second one.
-func (s *Server) initializeAfterDiscover() mcp.Middleware {
-	initialized := false // the SDK handles one initialize at a time
-	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			params, ok := req.GetParams().(*mcp.InitializeParams)
-			if !ok || initialized {
-				return next(ctx, method, req)
-			}
-			initialized = true
-			if !s.conn.Greeted() {
-				return next(ctx, method, req)
-			}
-			revision := min(params.ProtocolVersion, baselineRevision)
-			if !slices.Contains(mcp.SupportedProtocolVersions(), revision) {
-				revision = baselineRevision
-			}
-			return &mcp.InitializeResult{ProtocolVersion: revision, Capabilities: capabilities(), Instructions: s.instructions, ServerInfo: s.implementation()}, nil
-		}
+// negotiate returns the revision with which a handshake is answered.
+func negotiate(asked string) string {
+	if asked <= baselineRevision && slices.Contains(mcp.SupportedProtocolVersions(), asked) {
+		return asked
 	}
+	return baselineRevision
 }

@@ -1,8 +1,12 @@
 package server
 
 import (
+	"bufio"
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"testing"
@@ -12,48 +16,76 @@ import (
 
 func TestNoRevisionIsNewerThanWeKnow(t *testing.T) {
 	if newest := slices.Max(mcp.SupportedProtocolVersions()); newest != sessionlessRevision {
-		t.Errorf("the SDK negotiates %s; see what that changes for tools/call", newest)
+		t.Errorf("the SDK negotiates %s; see what that changes for the methods in Server.handle", newest)
 	}
 }
 
-// The SDK answers tools/list, and this package tools/call. They must treat a
-// request's revision alike.
-func TestRevisionsAreHandledAsTheSDKDoes(t *testing.T) {
+// An envelope is the part of a reply that depends on the request's revision.
+type envelope struct {
+	Result struct {
+		sessionlessResult
+		mcp.Cacheable
+		Revision string `json:"protocolVersion"`
+	} `json:"result"`
+	Error *struct {
+		Code int                                `json:"code"`
+		Data mcp.UnsupportedProtocolVersionData `json:"data"`
+	} `json:"error"`
+}
+
+func TestMethodsAreAnsweredAsTheSDKWould(t *testing.T) {
 	const (
-		revision     = `"io.modelcontextprotocol/protocolVersion":`
-		capabilities = `,"io.modelcontextprotocol/clientCapabilities":`
+		revision     = `"_meta":{"io.modelcontextprotocol/protocolVersion":`
+		capabilities = `,"io.modelcontextprotocol/clientCapabilities":{}`
+		sessionless  = revision + `"2026-07-28"` + capabilities + `}`
 	)
-	type envelope struct {
-		Result sessionlessResult `json:"result"`
-		Error  struct {
-			Code int                                `json:"code"`
-			Data mcp.UnsupportedProtocolVersionData `json:"data"`
-		} `json:"error"`
-	}
-	for _, tc := range []struct {
-		name, meta string
-		code       int
-	}{
-		{"no handshake", ``, -32600},
-		{"an old revision, and no handshake", revision + `"2025-11-25"`, -32600},
-		{"sessionless", revision + `"2026-07-28"` + capabilities + `{}`, 0},
-		{"no capabilities", revision + `"2026-07-28"`, -32602},
-		{"a future revision", revision + `"2099-01-01"` + capabilities + `{}`, mcp.CodeUnsupportedProtocolVersion},
+	for name, params := range map[string]string{
+		"no revision":          `"_meta":{}`,
+		"an old revision":      revision + `"2025-11-25"}`,
+		"sessionless":          sessionless,
+		"no capabilities":      revision + `"2026-07-28"}`,
+		"a future revision":    revision + `"2099-01-01"` + capabilities + `}`,
+		"a cursor":             sessionless + `,"cursor":"x"`,
+		"an old handshake":     `"protocolVersion":"2024-11-05"`,
+		"a late handshake":     `"protocolVersion":"2026-07-28"`,
+		"an unknown handshake": `"protocolVersion":"1999-01-01"`,
+		"a number":             `"protocolVersion":5`,
 	} {
-		t.Run(tc.name, func(t *testing.T) {
-			requests, replies := serveOnPipes(t)
-			ask := func(method string) (reply envelope) {
-				_, err := fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":1,"method":%q,"params":{"name":"tools_list","_meta":{%s}}}`+"\n", method, tc.meta)
-				must(t, err)
-				line, err := replies.ReadBytes('\n')
-				must(t, err)
-				must(t, json.Unmarshal(line, &reply))
-				return reply
-			}
-			ours, sdks := ask("tools/call"), ask("tools/list")
-			if !reflect.DeepEqual(ours, sdks) || ours.Error.Code != tc.code {
-				t.Errorf("got %+v; the SDK gives %+v, and the code should be %d", ours, sdks, tc.code)
-			}
-		})
+		for _, method := range []string{"initialize", "tools/list", "tools/call", "ping", "prompts/list"} {
+			t.Run(method+" with "+name, func(t *testing.T) {
+				request := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":{"name":"tools_list",%s}}`, method, params)
+				ours, sdks := askOnce(t, serveOnPipes, request), askOnce(t, serveBareSDK, request)
+				if sdks.Error != nil {
+					sdks.Error.Code = cmp.Or(sdks.Error.Code, -32600) // The transport gives this code to an error that has none.
+				}
+				if !reflect.DeepEqual(ours, sdks) {
+					t.Errorf("got %+v and %+v; the SDK gives %+v and %+v", ours.Result, ours.Error, sdks.Result, sdks.Error)
+				}
+			})
+		}
 	}
+}
+
+func askOnce(t *testing.T, serve func(testing.TB) (io.Writer, *bufio.Reader), request string) (reply envelope) {
+	requests, replies := serve(t)
+	_, err := fmt.Fprintln(requests, request)
+	must(t, err)
+	line, err := replies.ReadBytes('\n')
+	must(t, err)
+	must(t, json.Unmarshal(line, &reply))
+	return reply
+}
+
+func serveBareSDK(tb testing.TB) (requests io.Writer, replies *bufio.Reader) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "mcp-serve"}, nil)
+	server.AddTool(&mcp.Tool{Name: "tools_list", InputSchema: json.RawMessage(`{"type":"object"}`)},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return new(mcp.CallToolResult), nil
+		})
+	in, toServer := io.Pipe()
+	fromServer, out := io.Pipe()
+	session, err := server.Connect(tb.Context(), &mcp.IOTransport{Reader: in, Writer: out}, nil)
+	must(tb, err)
+	tb.Cleanup(func() { _ = session.Close() })
+	return toServer, bufio.NewReader(fromServer)
 }

@@ -30,6 +30,9 @@ type Server struct {
 	conn         *stdio.Conn
 	tools        []fixedTool
 	instructions string
+	// greeted is set once the client has named a revision, and initialized once
+	// it has done so in a handshake. Handlers use them only before Admit.
+	greeted, initialized bool
 	// promisedReadOnly is set while the host's last tools/list says that
 	// prompt_send only reads. That stays true for it, whatever the config becomes.
 	promisedReadOnly atomic.Bool
@@ -39,11 +42,12 @@ type Server struct {
 // [ErrTokenRevoked].
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	s.tools, s.instructions = s.fixedTools(), instructions(s.App.Snapshot())
-	s.conn = stdio.New(in, out, stdio.Options{CallTool: s.callTool, Check: s.checkToken, Busy: s.App.Runner.Busy, Unlimited: promptCancel, Log: s.App.Log})
+	s.conn = stdio.New(in, out, stdio.Options{Handle: s.handle, Check: s.checkToken, Busy: s.App.Runner.Busy, Unlimited: promptCancel, Log: s.App.Log})
 	sdk := mcp.NewServer(s.implementation(), &mcp.ServerOptions{Capabilities: capabilities(), Instructions: s.instructions})
-	sdk.AddReceivingMiddleware(s.listTools, s.initializeAfterDiscover())
+	// The SDK never sees the handshake, so it is told that there has been one.
+	session := &mcp.ServerSessionOptions{State: &mcp.ServerSessionState{InitializeParams: new(mcp.InitializeParams)}}
 	// The connection, not the SDK, decides how each call ends.
-	if _, err := sdk.Connect(context.WithoutCancel(ctx), s.conn, nil); err != nil {
+	if _, err := sdk.Connect(context.WithoutCancel(ctx), s.conn, session); err != nil {
 		return err
 	}
 	context.AfterFunc(s.conn.Context(), s.stopTurns)
@@ -69,30 +73,5 @@ func (s *Server) checkToken() error {
 		return &stdio.Error{Code: jsonrpc.CodeInternalError, Message: "the server has run out of open files or memory; try again with fewer calls at once"}
 	default:
 		return fmt.Errorf("%w: %w", ErrTokenRevoked, err)
-	}
-}
-
-func (s *Server) implementation() *mcp.Implementation {
-	return &mcp.Implementation{Name: "mcp-serve", Version: s.App.Version}
-}
-
-func capabilities() *mcp.ServerCapabilities {
-	return &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}
-}
-
-// listTools fills in the SDK's empty list. Were the six added to the SDK, it
-// would sort them by name.
-func (s *Server) listTools(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		result, err := next(ctx, method, req)
-		if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
-			snapshot, _ := s.App.Refresh() // The six are the same with an invalid config.
-			readOnly := snapshot.Config.ReadOnlyPrompts
-			s.promisedReadOnly.Store(readOnly)
-			for _, t := range s.tools {
-				list.Tools = append(list.Tools, t.describe(readOnly))
-			}
-		}
-		return result, err
 	}
 }

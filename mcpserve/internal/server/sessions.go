@@ -61,11 +61,14 @@ func (s *Server) promptSend(ctx context.Context, req *request) (tool.Result, err
 	if err := json.Unmarshal(req.arguments, &args); err != nil {
 		return nil, err
 	}
+	timeUp, release := req.snapshot.Replies.TimeUp(nil)
+	defer release()
 	turn, err := s.App.Runner.Begin(ctx, agent.Prompt{
 		Caller:    req.caller,
 		SessionID: args.SessionID,
 		Text:      args.Prompt,
 		ReadOnly:  s.promisedReadOnly.Load(),
+		Awaited:   timeUp == nil,
 		Progress:  req.progress.report,
 	})
 	if err != nil {
@@ -73,8 +76,6 @@ func (s *Server) promptSend(ctx context.Context, req *request) (tool.Result, err
 	}
 	req.Admit()
 	req.progress.keepAlive() // Storing the prompt may have to wait.
-	timeUp, release := req.snapshot.Replies.TimeUp(nil)
-	defer release()
 	status, err := turn.RunUntil(timeUp)
 	if err != nil && turn.Stored() { // Otherwise the id could be any text at all.
 		req.sessionID = turn.SessionID()

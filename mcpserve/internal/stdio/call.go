@@ -11,10 +11,10 @@ import (
 
 // A Call is a request that has been read and not yet answered.
 type Call struct {
+	Method string
 	Params json.RawMessage
 
 	conn   *Conn
-	method string
 	id     jsonrpc.ID
 	rawID  json.RawMessage
 	weight int
@@ -43,7 +43,9 @@ func (c *Call) ID() string {
 
 // Admit lets the connection read the next request. No frame is read until the
 // handler calls it or returns, so the handler must not block before that.
-func (c *Call) Admit() { c.admit.Do(c.conn.startReader) }
+func (c *Call) Admit() {
+	c.admit.Do(func() { go c.conn.readAndServe() })
+}
 
 // Progress sends a notification, numbered in order, unless the call is over. It
 // never blocks: while the client is far behind in reading, only a call's first

@@ -3,8 +3,7 @@
 // It stands in for the SDK's own, which ends the connection on one bad line,
 // drops replies at end of input, answers every cancelled request, puts no
 // bound on calls, and hides a request's id from its handler. The SDK gets the
-// handshake and every other method but tools/call, whose decoding and encoding
-// there would cost more than most tools do.
+// requests that the handler leaves to it.
 package stdio
 
 import (
@@ -15,7 +14,6 @@ import (
 	"io"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -37,9 +35,9 @@ const (
 
 // Options are the parts of a connection that the server decides.
 type Options struct {
-	// CallTool answers a tools/call request. Its error should be an [*Error]
-	// or [ErrNoReply].
-	CallTool func(*Call) (json.RawMessage, error)
+	// Handle answers a request. Its error should be an [*Error], [ErrNoReply]
+	// or [ErrForSDK].
+	Handle func(*Call) (json.RawMessage, error)
 	// Check runs for each tool call, and twice a second while there is work.
 	// An [*Error] refuses only the new call. Any other ends the connection,
 	// and cancels every call with that cause.
@@ -66,11 +64,7 @@ type Conn struct {
 	closed     chan struct{}
 	closeOnce  sync.Once
 
-	wakeReader    chan struct{}
-	hasIdleReader atomic.Bool
-	sdkRequests   chan *jsonrpc.Request
-
-	greeted atomic.Bool
+	sdkRequests chan *jsonrpc.Request
 
 	mu       sync.Mutex
 	byID     map[jsonrpc.ID]*Call
@@ -88,7 +82,6 @@ func New(in io.Reader, out io.Writer, opts Options) *Conn {
 		inputEnded:  make(chan struct{}),
 		closed:      make(chan struct{}),
 		byID:        make(map[jsonrpc.ID]*Call),
-		wakeReader:  make(chan struct{}, 1),
 		sdkRequests: make(chan *jsonrpc.Request),
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
@@ -164,9 +157,6 @@ func (c *Conn) check() (refusal *Error) {
 
 // Context ends when the connection does, with the cause that its calls are given.
 func (c *Conn) Context() context.Context { return c.ctx }
-
-// Greeted reports whether the SDK has accepted a handshake.
-func (c *Conn) Greeted() bool { return c.greeted.Load() }
 
 func (c *Conn) lookup(id jsonrpc.ID) *Call {
 	c.mu.Lock()

@@ -32,7 +32,7 @@ func withPeer(t *testing.T, callTool func(*Call) (json.RawMessage, error), test 
 		in, toConn := io.Pipe()
 		fromConn, out := io.Pipe()
 		p := &peer{t: t, in: toConn, out: bufio.NewReader(fromConn), ended: make(chan error, 1)}
-		conn := New(in, out, Options{CallTool: callTool, Unlimited: "stop", Log: slog.New(slog.DiscardHandler), Check: func() error {
+		conn := New(in, out, Options{Handle: callTool, Unlimited: "stop", Log: slog.New(slog.DiscardHandler), Check: func() error {
 			if p.revoked.Load() {
 				return errRevoked
 			}

@@ -20,8 +20,12 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// ErrNoReply is how a handler leaves its request unanswered.
-var ErrNoReply = errors.New("no reply")
+var (
+	// ErrNoReply is how a handler leaves its request unanswered.
+	ErrNoReply = errors.New("no reply")
+	// ErrForSDK is how a handler passes its request on to the SDK.
+	ErrForSDK = errors.New("for the SDK")
+)
 
 // A frame is a JSON-RPC message from the client.
 type frame struct {
@@ -111,7 +115,7 @@ func publicError(err error) *Error {
 	sdk, ok := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case !ok:
-		return invalidRequest("initialize must come first, and only once")
+		return invalidRequest("it cannot be served")
 	case sdk.Code == jsonrpc.CodeMethodNotFound:
 		return &Error{Code: sdk.Code, Message: "method not found"}
 	case sdk.Code == jsonrpc.CodeInvalidParams:

@@ -1,6 +1,8 @@
 package stdio
 
 import (
+	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -18,57 +20,34 @@ const (
 // The next reader is started only by [Call.Admit], so one goroutine reads at a
 // time. That keeps a cancellation ahead of the prompt that follows it.
 func (c *Conn) readAndServe() {
-	for {
-		call := c.nextCall()
-		if call == nil {
-			close(c.inputEnded)
-			return
-		}
+	growStack(0)
+	if call := c.nextCall(); call != nil {
 		c.serve(call)
-		if !c.waitAsIdleReader() {
-			return
-		}
-	}
-}
-
-// waitAsIdleReader keeps this goroutine for a later request, unless another is
-// already kept. A new goroutine would have to grow its stack, which adds nearly
-// a tenth to a short call. It reports whether this one is to read again.
-func (c *Conn) waitAsIdleReader() bool {
-	if !c.hasIdleReader.CompareAndSwap(false, true) {
-		return false
-	}
-	select {
-	case <-c.wakeReader:
-		return true
-	case <-c.closed:
-		return false
-	}
-}
-
-// startReader wakes the idle reader, or else starts a new one.
-func (c *Conn) startReader() {
-	if c.hasIdleReader.CompareAndSwap(true, false) {
-		c.wakeReader <- struct{}{}
 	} else {
-		go c.readAndServe()
+		close(c.inputEnded)
 	}
 }
 
 func (c *Conn) serve(call *Call) {
-	if call.method == methodCallTool {
-		if refusal := c.check(); refusal != nil && c.countsTowardsLimit(call) {
-			call.answer(nil, refusal)
-		} else {
-			call.answer(c.opts.CallTool(call))
-		}
+	result, err := c.handle(call)
+	if !errors.Is(err, ErrForSDK) {
+		call.answer(result, err)
 		c.out.flush()
 		return
 	}
-	c.toSDK(&jsonrpc.Request{ID: call.id, Method: call.method, Params: call.Params})
-	if call.method == methodListen {
+	c.toSDK(&jsonrpc.Request{ID: call.id, Method: call.Method, Params: call.Params})
+	if call.Method == methodListen {
 		call.Admit()
 	}
+}
+
+func (c *Conn) handle(call *Call) (json.RawMessage, error) {
+	if call.Method == methodCallTool {
+		if refusal := c.check(); refusal != nil && c.countsTowardsLimit(call) {
+			return nil, refusal
+		}
+	}
+	return c.opts.Handle(call)
 }
 
 // nextCall reads frames until one is a request, and handles bad frames and

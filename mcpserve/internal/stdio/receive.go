@@ -55,7 +55,7 @@ func (c *Conn) refuse(rawID json.RawMessage, problem *Error) {
 
 func (c *Conn) open(f frame, weight int) *Call {
 	id, _ := parseID(f.ID) // decode has checked it.
-	call := &Call{Params: f.Params, conn: c, method: f.Method, id: id, rawID: f.ID, weight: weight}
+	call := &Call{Params: f.Params, conn: c, Method: f.Method, id: id, rawID: f.ID, weight: weight}
 	if problem := c.register(call); problem != nil {
 		c.refuse(f.ID, problem)
 		return nil
@@ -89,8 +89,8 @@ func (c *Conn) register(call *Call) *Error {
 // that cancels is not, nor is a request such as ping, which is answered before
 // the next is read.
 func (c *Conn) countsTowardsLimit(call *Call) bool {
-	if call.method != methodCallTool {
-		return call.method == methodListen
+	if call.Method != methodCallTool {
+		return call.Method == methodListen
 	}
 	var params struct {
 		Name string `json:"name"`
@@ -110,7 +110,7 @@ func (c *Conn) cancel(f frame) {
 		return
 	}
 	call.cancel(ErrCancelled)
-	if call.method == methodListen {
+	if call.Method == methodListen {
 		c.toSDK(&jsonrpc.Request{Method: f.Method, Params: f.Params})
 	}
 }

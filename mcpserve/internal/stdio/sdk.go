@@ -10,7 +10,7 @@ import (
 
 // Connect implements [mcp.Transport].
 func (c *Conn) Connect(context.Context) (mcp.Connection, error) {
-	c.startReader()
+	go c.readAndServe()
 	return c, nil
 }
 
@@ -43,9 +43,6 @@ func (c *Conn) Write(_ context.Context, msg jsonrpc.Message) error {
 		return err
 	}
 	if call := c.lookup(response.ID); call != nil {
-		if response.Error == nil && (call.method == "initialize" || call.method == "server/discover") {
-			c.greeted.Store(true)
-		}
 		call.answer(response.Result, response.Error)
 		go c.out.flush()
 	}
