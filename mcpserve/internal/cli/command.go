@@ -29,24 +29,41 @@ type command struct {
 	sub     []command
 }
 
-func (p *program) commands() command {
+func (p *program) serveCommand() command {
 	return command{
 		usage:   "mcp-serve",
 		summary: "Serve MCP on stdin and stdout, to a host that presents the token.",
 		example: "mcp-serve init --model ollama/qwen3 --projects ~/src\nmcp-serve connect",
 		run:     p.serve,
-		sub: []command{
-			p.initCommand(), p.connectCommand(), p.hostCommand(), p.reviewCommand(), p.askCommand(), p.callCommand(), p.doctorCommand(),
-			p.toolsCommand(), p.exposeCommand(),
-			p.sessionsCommand(), p.memoryCommand(), p.usageCommand(), p.logsCommand(), p.auditCommand(), p.backupCommand(), p.compactCommand(), p.versionCommand(),
-		},
 	}
+}
+
+// commands returns the server's command, with the owner's below it.
+func (p *program) commands() command {
+	top := p.serveCommand()
+	top.sub = []command{
+		p.initCommand(), p.connectCommand(), p.hostCommand(), p.reviewCommand(), p.askCommand(), p.callCommand(), p.doctorCommand(),
+		p.toolsCommand(), p.exposeCommand(),
+		p.sessionsCommand(), p.memoryCommand(), p.usageCommand(), p.logsCommand(), p.auditCommand(), p.backupCommand(), p.compactCommand(), p.versionCommand(),
+	}
+	return top
+}
+
+// startsServer reports whether args are nothing but valid flags of the server.
+func startsServer(args []string) bool {
+	var trial program
+	flags := trial.build(trial.serveCommand()).FlagSet
+	return flags.Parse(args) == nil && flags.NArg() == 0
 }
 
 // run parses args and runs their command. It also returns that command, or its
 // nearest parent that args name, so that the caller can print its usage.
 func (p *program) run(ctx context.Context, args []string) (*ffcli.Command, error) {
-	root := p.build(p.commands())
+	top := p.serveCommand()
+	if !startsServer(args) { // Every host window starts one, so it does not pay for the other commands.
+		top = p.commands()
+	}
+	root := p.build(top)
 	root.Options = []ff.Option{ff.WithEnvVarPrefix("OPENPROGRAM_MCP")}
 	chosen, args, positional := arrange(root, args)
 	if err := explainParseError(chosen, positional, root.Parse(args)); err != nil {
