@@ -1,0 +1,5 @@
+//go:build !linux
+
+package gate
+
+func isLinkFree(string) bool { return false }
