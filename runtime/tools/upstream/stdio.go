@@ -40,7 +40,7 @@ func (s *Server) startProgram(l *link) (wire, error) {
 		link:   l,
 		proc:   proc,
 		stderr: newStderrLog(s.host, s.spec.Name),
-		in:     bufio.NewReaderSize(proc.Stdout, 64<<10),
+		in:     bufio.NewReader(proc.Stdout),
 		out:    make(chan []byte),
 	}, nil
 }

@@ -37,6 +37,7 @@ type Client struct {
 	Quirks wire.Quirks
 
 	pictures     picture.Fitter
+	schemas      wire.SchemaCache
 	learntQuirks atomic.Uint32 // the lasting wire.Quirks that have worked
 	usesFallback atomic.Bool   // the endpoint's second URL has worked
 }
@@ -68,7 +69,7 @@ func (c *Client) exchange(ctx context.Context, req model.Request) (response, err
 	out.settings.ContextTokens = cmp.Or(req.Limits.Context.Tokens, c.Settings.ContextTokens)
 	out.settings.OutputLimit = cmp.Or(req.Limits.Output.Tokens, c.Settings.OutputLimit)
 	var err error
-	if out.body, err = out.settings.Encode(c.API, req, out.quirks); err != nil {
+	if out.body, err = out.settings.Encode(c.API, req, out.quirks, &c.schemas); err != nil {
 		return response{}, c.report(fault.New(model.Rejected, "encoding the request: %v", err))
 	}
 	if len(out.body) > maxRequest && req.HasImages() && ctx.Err() == nil {

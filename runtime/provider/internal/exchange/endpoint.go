@@ -97,7 +97,7 @@ func NewTransport() *http.Transport {
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     90 * time.Second,
 		// A short conversation, with its tools, then goes in one write.
-		WriteBufferSize: 16 << 10,
+		WriteBufferSize: 8 << 10,
 		// A connection that has died unnoticed would otherwise take every retry.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		// A compressor holds events back, and costs memory for each stream.

@@ -39,7 +39,7 @@ func (c *Client) shortenReply(out *outgoing, failure *fault.Error) bool {
 // reencode encodes the request with other settings and quirks. It reports
 // false, and changes nothing, if the body would be the same.
 func (c *Client) reencode(out *outgoing, settings wire.Settings, quirks wire.Quirks) bool {
-	body, err := settings.Encode(c.API, out.req, quirks)
+	body, err := settings.Encode(c.API, out.req, quirks, &c.schemas)
 	if err != nil || bytes.Equal(body, out.body) {
 		return false
 	}

@@ -56,7 +56,7 @@ type Message struct {
 
 // Encode returns the body of a request. Each message's encoding depends only
 // on those before it, so a growing conversation keeps its prefix.
-func (s Settings) Encode(api API, from model.Request, quirks Quirks) ([]byte, error) {
+func (s Settings) Encode(api API, from model.Request, quirks Quirks, schemas *SchemaCache) ([]byte, error) {
 	req := &Request{
 		Model:    s.Origin.Model,
 		Sizes:    s.Sizes,
@@ -75,7 +75,7 @@ func (s Settings) Encode(api API, from model.Request, quirks Quirks) ([]byte, er
 		req.System, req.Messages[0].Text = "", paragraphs(req.System, req.Messages[0].Text)
 	}
 	for _, t := range from.Tools {
-		t.Name, t.Schema = portableName(t.Name), portableSchema(t.Schema, quirks)
+		t.Name, t.Schema = portableName(t.Name), schemas.portable(t.Schema, quirks)
 		req.Tools = append(req.Tools, t)
 	}
 	if from.NoCalls {

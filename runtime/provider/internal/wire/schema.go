@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"sync"
 )
 
 // A schema holds a JSON Schema's keywords, by name.
@@ -35,6 +36,33 @@ func (s schema) fillFrom(other schema) {
 	}
 }
 
+// A SchemaCache remembers what [portableSchema] gave, since every request of a
+// session sends the same tools. The zero value is ready for concurrent use.
+type SchemaCache struct {
+	mu    sync.Mutex
+	known map[schemaKey]json.RawMessage
+}
+
+type schemaKey struct {
+	source string
+	quirks Quirks
+}
+
+func (c *SchemaCache) portable(value json.RawMessage, quirks Quirks) json.RawMessage {
+	const maxKnown = 1024 // An upstream may keep changing its tools.
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known, ok := c.known[schemaKey{string(value), quirks}]; ok {
+		return known
+	}
+	if c.known == nil || len(c.known) == maxKnown {
+		c.known = map[schemaKey]json.RawMessage{}
+	}
+	portable := portableSchema(value, quirks)
+	c.known[schemaKey{string(value), quirks}] = portable
+	return portable
+}
+
 // portableSchema applies the quirks to a schema, and gives it the top level
 // that OpenAI and Anthropic insist on. A looser schema is safe here, because
 // the gate checks calls against the original.
@@ -48,16 +76,9 @@ func portableSchema(value json.RawMessage, quirks Quirks) json.RawMessage {
 	if quirks.Has(PlainSchemas) {
 		value = plainSchema(value)
 	}
-	unwanted := []string{"oneOf", "anyOf", "allOf", "not", "enum"}
-	// This runs for every tool in every request, so avoid parsing a schema that
-	// is plainly fine.
-	mentioned := func(keyword string) bool { return mentions(value, keyword) }
-	if bytes.HasPrefix(value, []byte(`{"type":"object","properties":`)) && !slices.ContainsFunc(unwanted, mentioned) {
-		return value
-	}
 	s := parseSchema(value)
 	size := len(s)
-	for _, keyword := range unwanted {
+	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "not", "enum"} {
 		delete(s, keyword)
 	}
 	if len(s) == size && string(s["type"]) == `"object"` && s["properties"] != nil {
