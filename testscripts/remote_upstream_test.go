@@ -72,7 +72,7 @@ func TestARemoteUpstreamsCredentialsAreSecrets(t *testing.T) {
 	want("far__whoami", `{}`, "Bearer [redacted], [redacted], key 2")
 
 	report, _ := home.Command("mcp-serve", "doctor").CombinedOutput() // Only one line matters here.
-	if !strings.Contains(string(report), "answers at "+url+"/mcp?…, and has 1 tools") || strings.Contains(string(report)+client.Log(), "private-") {
+	if !strings.Contains(string(report), "answers at "+strings.TrimPrefix(url, "http://")+", and has 1 tools") || strings.Contains(string(report)+client.Log(), "private-") {
 		t.Errorf("doctor:\n%s\nlog:\n%s", report, client.Log())
 	}
 }

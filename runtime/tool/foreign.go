@@ -18,7 +18,7 @@ func NewForeignSchema(source string) *Schema {
 		return s
 	}
 	rest := checkable(root)
-	if rest["type"] == nil {
+	if types, _ := rest["type"].([]any); rest["type"] == nil || slices.Contains(types, "object") {
 		rest["type"] = "object"
 	}
 	s.rest, _ = Marshal(rest) // It was decoded from JSON.
@@ -54,14 +54,14 @@ func checkable(schema jsonObject) jsonObject {
 				kept[keyword] = checkablePart(value)
 			}
 		case "$ref":
-			if ref, _ := value.(string); strings.HasPrefix(ref, "#") {
+			if ref, _ := value.(string); keepsTarget(ref) {
 				kept[keyword] = ref
 			}
 		case "type":
 			if namesTypes(value) {
 				kept[keyword] = value
 			}
-		case "$schema", "$anchor", "title", "description", "default", "format", "enum", "const", "required", "pattern",
+		case "$schema", "title", "description", "default", "format", "enum", "const", "required", "pattern",
 			"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems":
 			if compiles(jsonObject{keyword: value}) {
 				kept[keyword] = value
@@ -69,6 +69,13 @@ func checkable(schema jsonObject) jsonObject {
 		}
 	}
 	return kept
+}
+
+// keepsTarget reports whether [checkable] leaves what ref points to in its place.
+func keepsTarget(ref string) bool {
+	steps := strings.Split(ref, "/")
+	isMember := len(steps) == 3 && slices.Contains([]string{"properties", "$defs", "definitions"}, steps[1])
+	return steps[0] == "#" && (len(steps) < 3 || isMember)
 }
 
 // checkablePart is [checkable] for a value in a subschema's place.

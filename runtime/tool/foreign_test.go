@@ -19,6 +19,9 @@ func TestForeignSchemasAreCheckedAsFarAsTheyCanBe(t *testing.T) {
 		{`{"type":"object","properties":{"a":{"$ref":"https://example.invalid/a"}},"required":["a"]}`, `{"a":1}`, `{}`},
 		{`{"$schema":"http://json-schema.org/draft-04/schema#","type":"object","properties":{"a":{"minimum":0,"exclusiveMinimum":true}}}`, `{"a":1}`, `{"a":-1}`},
 		{`{"type":"object","properties":{"a":{"type":"any","required":true},"b":{"type":"string"}}}`, `{"a":1}`, `{"b":1}`},
+		{`{"type":"object","properties":{"a":{"oneOf":[` + lookahead + `]},"b":{"$ref":"#/properties/a/oneOf/0"}}}`, `{"b":"y"}`, `{"a":1}`},
+		{`{"type":"object","properties":{"a":{"$ref":"#/components/schemas/A"}},"required":["a"],"components":{"schemas":{"A":{}}}}`, `{"a":1}`, `{}`},
+		{`{"type":["object","null"],"required":["a"]}`, `{"a":1}`, `{}`},
 	} {
 		schema := NewForeignSchema(tt.schema)
 		if err := schema.Validate(json.RawMessage(tt.accepted)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -30,8 +31,8 @@ func checkUpstreams(ctx context.Context, s *app.Snapshot) []Finding {
 		spec := s.Config.Upstreams[i]
 		check := "upstream " + spec.Name
 		works, advice := "starts", "run its command by hand to see more, and correct"
-		if spec.URL != "" {
-			works, advice = "answers at "+config.MaskURL(spec.URL), "see"
+		if address, err := url.Parse(spec.URL); err == nil && spec.URL != "" {
+			works, advice = "answers at "+address.Host, "see" // Some services put the key in the path.
 		}
 		tools, err := s.Upstreams[i].Tools(ctx)
 		if err != nil {

@@ -26,6 +26,10 @@ func testContent(t *testing.T, f *fixture) {
 		},
 		`{"structuredContent":{"z":9007199254740993,"a":[]}}`: tool.Text(`{"z":9007199254740993,"a":[]}`),
 
+		`{"structuredContent":{"a":"\u6771\/\u002b","b":9007199254740993}}`: tool.Text(`{"a":"東/+","b":9007199254740993}`),
+
+		`{"content":[{"type":"resource","resource":{"uri":"a:b","mimeType":"application/json","blob":"e30="}}]}`: tool.Text("{}"),
+
 		`{"content":[{"type":"text","text":"a"},{"type":"resource","resource":{"uri":"a:b","text":"c"}}]}`: {{Text: "a"}, {Text: "c"}},
 		`{"content":[{"type":"resource","resource":{"uri":"a:b","mimeType":"text/plain","blob":"aGk="}}]}`: tool.Text("hi"),
 		`{"content":[{"type":"resource","resource":{"uri":"a:b","mimeType":"image/png","blob":"AQI="}}]}`:  {{Image: []byte{1, 2}, MediaType: "image/png"}},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,9 +19,9 @@ const (
 	// requestGrace is how long a request may outlive its link: long enough to
 	// end the session, or to learn that it had expired.
 	requestGrace = 500 * time.Millisecond
-	// streamWait bounds the wait for the stream of notifications to open.
-	streamWait   = 3 * time.Second
 	maxRedirects = 5
+
+	eventStreamType = "text/event-stream"
 )
 
 var errExpired = errors.New("it no longer knows this session")
@@ -95,21 +96,29 @@ func (w *httpWire) failure(status int, format string, args ...any) error {
 	return &httpError{status, text}
 }
 
-// RoundTrip implements [http.RoundTripper]. It turns a refusal into an error,
-// which fails one request, where the SDK would give up the whole session.
+// RoundTrip implements [http.RoundTripper].
 func (w *httpWire) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Method == http.MethodGet && req.Header.Get("Last-Event-ID") == "" {
+		return w.listen(req), nil
+	}
+	return w.exchange(req)
+}
+
+// exchange turns a refusal into an error, which fails one request, where the SDK
+// would give up the whole session.
+func (w *httpWire) exchange(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
 	detach := context.AfterFunc(w.link.life, func() { time.AfterFunc(requestGrace, cancel) })
 	release := func() {
 		detach()
 		cancel()
 	}
-	resp, err := w.send(req.Clone(ctx), cancel)
+	resp, err := w.send(req.Clone(ctx))
 	if err != nil {
 		release()
 		return nil, w.failure(0, "%v", err)
 	}
-	if resp.StatusCode == http.StatusOK && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+	if resp.StatusCode == http.StatusOK && strings.HasPrefix(resp.Header.Get("Content-Type"), eventStreamType) {
 		resp.Body = newEventStream(resp.Body, w.link, release)
 		return resp, nil
 	}
@@ -130,8 +139,8 @@ func (w *httpWire) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// send makes the request, which cancel aborts, with the owner's headers.
-func (w *httpWire) send(req *http.Request, cancel func()) (*http.Response, error) {
+// send makes the request with the owner's headers.
+func (w *httpWire) send(req *http.Request) (*http.Response, error) {
 	for name, values := range w.header {
 		if req.Header[name] == nil { // The protocol's own headers stand.
 			req.Header[name] = values
@@ -142,17 +151,7 @@ func (w *httpWire) send(req *http.Request, cancel func()) (*http.Response, error
 		frame, _ := io.ReadAll(body)
 		w.link.calls.sent(req.Context(), decode(frame))
 	}
-	if req.Method != http.MethodGet || req.Header.Get("Last-Event-ID") != "" {
-		return w.pool.RoundTrip(req)
-	}
-	// The handshake waits for the stream of notifications to open, but a proxy
-	// may hold its header back until the first event. The stream is optional.
-	patience := time.AfterFunc(streamWait, cancel)
-	resp, err := w.pool.RoundTrip(req)
-	if !patience.Stop() && err != nil {
-		return &http.Response{StatusCode: http.StatusMethodNotAllowed, Body: http.NoBody}, nil
-	}
-	return resp, err
+	return w.pool.RoundTrip(req)
 }
 
 func (w *httpWire) readWhole(body io.ReadCloser) ([]byte, error) {
@@ -176,13 +175,16 @@ func (w *httpWire) refusal(req *http.Request, resp *http.Response, msg jsonrpc.M
 		}
 		return w.failure(resp.StatusCode, "it wants credentials; %s (mcp-serve does not do OAuth)", keyAdvice)
 	case http.StatusNotFound, http.StatusBadRequest:
+		response, _ := msg.(*jsonrpc.Response)
+		isError := response != nil && response.Error != nil
 		// MCP prescribes 404 for an expired session, but many servers send 400.
-		if req.Header.Get("Mcp-Session-Id") != "" {
+		if req.Header.Get("Mcp-Session-Id") != "" && !(isError && blamesTheCall(response.Error)) {
+			expired := fmt.Errorf("%w: %w", errExpired, w.failure(resp.StatusCode, "%s", body))
 			w.link.calls.turnedAway(req.Context())
-			w.link.cut(errExpired)
-			return errExpired
+			w.link.cut(expired)
+			return expired
 		}
-		if response, ok := msg.(*jsonrpc.Response); ok && response.Error != nil {
+		if isError {
 			return nil
 		}
 	}
@@ -190,4 +192,11 @@ func (w *httpWire) refusal(req *http.Request, resp *http.Response, msg jsonrpc.M
 		body = []byte(http.StatusText(resp.StatusCode))
 	}
 	return w.failure(resp.StatusCode, "%s", body)
+}
+
+// blamesTheCall reports whether an error has a code that no server uses for a
+// session that it does not know.
+func blamesTheCall(err error) bool {
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && slices.Contains([]int64{jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams, jsonrpc.CodeInternalError}, refusal.Code)
 }

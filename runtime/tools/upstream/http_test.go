@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -99,6 +100,62 @@ func TestExpiredSessionIsReplacedUnnoticed(t *testing.T) {
 				t.Errorf("status %d: call %d got %q", status, n, got)
 			}
 		}
+	}
+}
+
+func TestRefusedCallIsNoExpiredSession(t *testing.T) {
+	for _, status := range []int{http.StatusNotFound, http.StatusBadRequest} {
+		r := newRemote(t, "older", Spec{})
+		r.run("pid", `{}`).text(t)
+		session := r.link.session.ID()
+		var refused atomic.Bool
+		r.intercept(func(w http.ResponseWriter, req *http.Request) bool {
+			var call struct{ ID json.RawMessage }
+			if req.Method != http.MethodPost || refused.Swap(true) || json.NewDecoder(req.Body).Decode(&call) != nil {
+				return false
+			}
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(status)
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32602,"message":"repo must be owner/name"}}`, call.ID)
+			return true
+		})
+		r.run("pid", `{}`).wantFailure(t, tool.ExecutionFailed, "repo must be owner/name")
+		if r.run("pid", `{}`).text(t); r.link.session.ID() != session {
+			t.Errorf("status %d ended the session", status)
+		}
+	}
+}
+
+func TestRemoteOutlivesItsStreamOfNotifications(t *testing.T) {
+	for name, answer := range map[string]func(http.ResponseWriter){
+		"dropped": func(http.ResponseWriter) { panic(http.ErrAbortHandler) },
+		"cut in an event": func(w http.ResponseWriter) {
+			w.Header().Set("Content-Type", eventStreamType)
+			fmt.Fprint(w, "retry: 1\n\ndata: {\"jsonrpc\":")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRemote(t, "older", Spec{})
+			var opens atomic.Int32
+			reopened := make(chan struct{})
+			r.intercept(func(w http.ResponseWriter, req *http.Request) bool {
+				if req.Method != http.MethodGet {
+					return false
+				}
+				if opens.Add(1) == 3 { // The HTTP client may make the second by itself.
+					close(reopened)
+				}
+				answer(w)
+				return true
+			})
+			r.run("pid", `{}`).text(t)
+			session := r.link.session.ID()
+			<-reopened
+			if r.run("pid", `{}`).text(t); r.link.session.ID() != session {
+				t.Error("the session has ended")
+			}
+		})
 	}
 }
 

@@ -68,10 +68,15 @@ func resourceBlock(r *mcp.ResourceContents) (tool.Block, error) {
 		return tool.Block{Text: r.Text}, nil
 	case strings.HasPrefix(r.MIMEType, "image/"):
 		return tool.Block{Image: r.Blob, MediaType: r.MIMEType}, nil
-	case strings.HasPrefix(r.MIMEType, "text/") && utf8.Valid(r.Blob):
+	case isText(r.MIMEType) && utf8.Valid(r.Blob):
 		return tool.Block{Text: string(r.Blob)}, nil
 	}
 	return tool.Block{}, errors.New("a resource that is neither text nor an image")
+}
+
+func isText(mediaType string) bool {
+	mediaType, _, _ = strings.Cut(mediaType, ";")
+	return strings.HasPrefix(mediaType, "text/") || strings.HasSuffix(mediaType, "json") || strings.HasSuffix(mediaType, "xml")
 }
 
 // addStructured adds a result's structuredContent as JSON, unless the blocks
@@ -82,8 +87,7 @@ func addStructured(blocks tool.Result, structured any, rawResult json.RawMessage
 		Content    any             `json:"content"`
 		Structured json.RawMessage `json:"structuredContent"`
 	}
-	var text bytes.Buffer
-	if json.Unmarshal(rawResult, &raw) != nil || json.Compact(&text, raw.Structured) != nil {
+	if json.Unmarshal(rawResult, &raw) != nil {
 		return blocks // The SDK has decoded the same bytes, so this cannot happen.
 	}
 	texts := blocks.Texts()
@@ -99,7 +103,20 @@ func addStructured(blocks tool.Result, structured any, rawResult json.RawMessage
 		return blocks
 	}
 	blocks = slices.DeleteFunc(blocks, func(b tool.Block) bool { return b.MediaType == "" && strings.TrimSpace(b.Text) == "" })
-	return append(blocks, tool.Block{Text: strings.ToValidUTF8(text.String(), "\uFFFD")})
+	return append(blocks, tool.Block{Text: plainJSON(raw.Structured)})
+}
+
+// plainJSON returns valid JSON without white space or needless escapes, which
+// could disguise a secret and are hard for a model to read.
+func plainJSON(data json.RawMessage) string {
+	var value any = data // As it is, it keeps the order of its keys.
+	if bytes.ContainsRune(data, '\\') {
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		_ = decoder.Decode(&value)
+	}
+	plain, _ := tool.Marshal(value)
+	return strings.ToValidUTF8(string(plain), "\uFFFD")
 }
 
 // repeats reports whether one of the texts spells value, or each spells one of
