@@ -3,6 +3,7 @@ package app
 import (
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,13 +11,19 @@ import (
 	"openprogram.internal/mcpserve/internal/config"
 	"openprogram.internal/mcptoken"
 	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/redact"
 )
+
+// tokensOf returns the token in the file, and the one that was presented.
+func tokensOf(dir mcptoken.Dir) []string {
+	token, _ := dir.Token()
+	return []string{token, strings.TrimSpace(os.Getenv(mcptoken.EnvVar))}
+}
 
 // secretsOf collects the token and every configured key. One that cannot be
 // read is reported by whatever needs it.
 func secretsOf(dir mcptoken.Dir, cfg *config.Config) []string {
-	token, _ := dir.Token()
-	secrets := []string{token, strings.TrimSpace(os.Getenv(mcptoken.EnvVar))}
+	secrets := tokensOf(dir)
 	for _, p := range cfg.Providers {
 		key, _ := p.Key(os.Getenv)
 		secrets = slices.Concat(secrets, []string{key}, credentialsInHeaders(p.Headers), credentialsInQuery(p.BaseURL))
@@ -24,7 +31,42 @@ func secretsOf(dir mcptoken.Dir, cfg *config.Config) []string {
 	for _, spec := range cfg.Upstreams {
 		secrets = slices.Concat(secrets, []string{spec.Key}, credentialsInHeaders(spec.Headers), credentialsInQuery(spec.URL))
 	}
-	return secrets
+	return append(secrets, keysForPrograms(cfg)...)
+}
+
+// keysForPrograms returns the keys that the owner has put in any program's env.
+func keysForPrograms(cfg *config.Config) (keys []string) {
+	add := func(env map[string]string) {
+		for name, value := range env {
+			if holdsKey(name, value) {
+				keys = append(keys, value)
+			}
+		}
+	}
+	for _, p := range cfg.Providers {
+		add(p.Env)
+	}
+	for _, spec := range cfg.Commands {
+		add(spec.Env)
+	}
+	for _, spec := range cfg.Upstreams {
+		add(spec.Env)
+	}
+	return keys
+}
+
+// holdsKey is stricter than [namesCredential]. Redacting the value of AUTHOR, or a
+// password such as "postgres", would mangle the code under review.
+func holdsKey(variable, value string) bool {
+	const shortestKey = 16
+	endsWith := func(word string) bool { return strings.HasSuffix(strings.ToUpper(variable), word) }
+	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, endsWith) && len(value) >= shortestKey && !filepath.IsAbs(value)
+}
+
+// passableKeys are [keysForPrograms], less any that holds the token.
+func passableKeys(dir mcptoken.Dir, cfg *config.Config) redact.Secrets {
+	holdsToken := func(key string) bool { return redact.New(tokensOf(dir)...).In(key) }
+	return redact.New(slices.DeleteFunc(keysForPrograms(cfg), holdsToken)...)
 }
 
 // credentialsInHeaders returns each one both with and without a word such as

@@ -53,7 +53,7 @@ func (s *Snapshot) AnyCaller() (authority.Identity, error) {
 func (a *App) newSnapshot(cfg *config.Config) *Snapshot {
 	s := &Snapshot{Config: cfg, Ledger: a.Ledger, Principal: a.Principal, HostDir: a.HostDir}
 	s.Secrets, s.ReadOnly = a.Secrets(), cfg.ReadOnlyPrompts
-	s.Host = external.Host{Environ: os.Environ(), Secrets: s.Secrets, Log: a.Log, Version: a.Version}
+	s.Host = external.Host{Environ: os.Environ(), Secrets: s.Secrets, Passable: passableKeys(a.Dir, cfg), Log: a.Log, Version: a.Version}
 	s.Upstreams = a.upstreams.update(cfg.Upstreams, s.Host)
 	s.Replies = panel.Replies{
 		Within: a.Habits.ReplyWithin,

@@ -16,7 +16,7 @@ const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
 // Environment returns the variables for the named command or upstream: the
 // few of the host's that any program needs, and then its own. One that holds a
-// secret is left out, with a warning.
+// secret is left out, with a warning, unless the host lets that be passed.
 func Environment(host external.Host, name string, own map[string]string) []string {
 	vars := map[string]string{"PATH": defaultPath}
 	for _, entry := range host.Environ {
@@ -29,8 +29,8 @@ func Environment(host external.Host, name string, own map[string]string) []strin
 	var env []string
 	for _, key := range slices.Sorted(maps.Keys(vars)) {
 		entry := key + "=" + vars[key]
-		if host.Secrets.In(entry) {
-			host.Log.Warn("a variable holds the token or a provider's key, and is not passed on",
+		if host.Secrets.In(host.Passable.Hide(entry)) {
+			host.Log.Warn("a variable holds the token or a key, and is not passed on",
 				"to", name, "variable", host.Secrets.Hide(key))
 			continue
 		}

@@ -15,6 +15,9 @@ type Host struct {
 	Environ []string
 	// Secrets are kept out of a program's environment and out of the log.
 	Secrets redact.Secrets
+	// Passable are those of the Secrets that the owner has written into programs'
+	// variables, and that are therefore passed on.
+	Passable redact.Secrets
 	// Log is the owner's log. It must not be nil.
 	Log *slog.Logger
 	// Version is the server's, as upstreams are told it.
