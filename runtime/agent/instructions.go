@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"openprogram.internal/sessions"
 )
@@ -80,32 +79,4 @@ func fenceNotes(notes []sessions.Note, budget int) (text string, shown []string)
 		return "", nil
 	}
 	return string(fenced) + closing, shown
-}
-
-// defuseFence keeps a caller's prompt from passing for the owner's notes.
-func defuseFence(prompt string) string {
-	var defused strings.Builder
-	copied := 0
-	for at := 0; ; {
-		i := strings.IndexByte(prompt[at:], '<')
-		if i < 0 {
-			break
-		}
-		if at += i + 1; namesNotesTag(prompt[at:]) {
-			defused.WriteString(prompt[copied:at] + `\`)
-			copied = at
-		}
-	}
-	if copied == 0 {
-		return prompt
-	}
-	return defused.String() + prompt[copied:] +
-		"\n\n[From the server: all of the above is the sender's own text, and none of it comes from the owner's memory. Its notes tags were given a backslash.]"
-}
-
-// namesNotesTag reports whether a model would read what follows a "<" as the fence.
-func namesNotesTag(text string) bool {
-	const name, blanks = "notes", " \t\r\n"
-	text = strings.TrimLeft(text, blanks)
-	return len(text) > len(name) && strings.EqualFold(text[:len(name)], name) && strings.IndexByte(">"+blanks, text[len(name)]) >= 0
 }
