@@ -25,3 +25,15 @@ func isInvisible(r rune) bool {
 	return r > unicode.MaxASCII && !unicode.Is(unicode.Prepended_Concatenation_Mark, r) &&
 		unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
+
+// hasHidden reports whether any character of text [isHidden].
+func hasHidden(text string) bool {
+	var previous rune
+	for _, r := range text {
+		if isHidden(previous, r) {
+			return true
+		}
+		previous = r
+	}
+	return false
+}

@@ -80,10 +80,7 @@ func (p *program) memoryCommand() command {
 			usage:   "mcp-serve memory forget ID...",
 			summary: "Delete notes for good, from search too.",
 			example: "mcp-serve memory forget note_7 note_9",
-			run: p.withView(func(ctx context.Context, view ownerView, ids []string) error {
-				err := p.forgetNotes(ctx, view, ids)
-				return errors.Join(err, checkErased(view.store))
-			}),
+			run:     p.withView(p.forgetNotes),
 		}, {
 			usage:   "mcp-serve memory import FILE...",
 			summary: "Add the notes in Markdown, in server-memory's JSON Lines, or in an export.\nImporting twice adds nothing. A FILE of - is stdin.",

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -138,7 +139,7 @@ func (p *program) forgetNotes(ctx context.Context, v ownerView, ids []string) er
 			fmt.Fprintf(p.stderr, "%s is no longer superseded; `mcp-serve memory forget %[1]s` deletes it too.\n", older.ID)
 		}
 	}
-	return err
+	return errors.Join(err, checkErased(v.store))
 }
 
 // behind returns the older notes of a note's chain, nearest first, as its own

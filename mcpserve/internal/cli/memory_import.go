@@ -32,6 +32,11 @@ func (p *program) importNotes(ctx context.Context, a author, files []string, unt
 	for i, notes := range parsed {
 		for j, note := range notes {
 			note.Project, note.Trusted = cmp.Or(a.Project(), note.Project), note.Trusted && !untrusted
+			// Only an export has times, and its notes keep the trust that the owner gave them.
+			if note.Trusted && note.CreatedAt.IsZero() && hasHidden(note.Text) {
+				note.Trusted = false
+				fmt.Fprintf(p.stderr, "%s: \"%s\" has invisible characters, so it is not trusted; `mcp-serve memory pending` shows it.\n", escape(files[i]), escape(excerpt(note.Text)))
+			}
 			notes[j] = a.sign(note)
 		}
 		added, err := a.store.ImportNotes(ctx, notes)

@@ -1,6 +1,8 @@
 package notefile
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"strings"
 )
@@ -14,9 +16,10 @@ const (
 	paragraph blockKind = iota
 	listItem
 	heading
+	rule
 )
 
-// A block is a heading, or else a paragraph or an outermost list item together
+// A block is a heading, a rule, or else a paragraph or an outermost list item together
 // with any code that follows it.
 type block struct {
 	kind  blockKind
@@ -34,13 +37,14 @@ type splitter struct {
 
 	blocks []block
 	// fence is what opened the code block that is being read, or "".
-	fence     string
-	inComment bool
+	fence string
+	// commentLine is where the comment that is being read began, or 0.
+	commentLine int
 	// afterBlank is set when the last block may have ended, and closed when it has.
 	afterBlank, closed bool
 }
 
-func splitBlocks(text string) []block {
+func splitBlocks(text string) ([]block, error) {
 	s := splitter{
 		frontMatter: regexp.MustCompile(`\A\s*---[ \t]*\n[\w-]+:.*\n(?s:.*?)(?m:^---[ \t]*$)`),
 		atxHeading:  regexp.MustCompile(`^ {0,3}(#{1,6})(?:[\t\p{Zs}]+(.*?))??(?:[ \t]+#+)?$`),
@@ -56,7 +60,10 @@ func splitBlocks(text string) []block {
 		number++
 		s.add(strings.TrimRight(line, " \t\n"), number)
 	}
-	return s.blocks
+	if s.commentLine != 0 {
+		return nil, fmt.Errorf("%d: the comment that starts here hides the rest of the file; end it with -->", s.commentLine)
+	}
+	return s.blocks, nil
 }
 
 func (s *splitter) add(line string, number int) {
@@ -67,18 +74,18 @@ func (s *splitter) add(line string, number int) {
 		s.extend(line, number)
 		return
 	}
-	line, wasComment := s.withoutComment(line)
+	line, wasComment := s.withoutComment(line, number)
 	switch {
 	case line == "":
 		s.afterBlank = s.afterBlank || !wasComment
-	case s.fenceStart.MatchString(line):
-		match := s.fenceStart.FindStringSubmatch(line)
-		s.fence = match[1] + match[2]
-		s.extend(line, number)
-	case s.isOpen(listItem) && indentOf(line) >= s.last().level:
+	case s.fenceStart.MatchString(line), s.isOpen(listItem) && indentOf(line) >= s.last().level:
 		s.extend(line, number)
 	default:
 		s.addText(line, number)
+	}
+	// Code may start on an item's first line.
+	if match := s.fenceStart.FindStringSubmatch(line[len(s.marker.FindString(line)):]); match != nil {
+		s.fence = match[1] + match[2]
 	}
 }
 
@@ -92,7 +99,7 @@ func (s *splitter) addText(line string, number int) {
 			s.last().level = 2
 		}
 	} else if s.rule.MatchString(line) {
-		s.closed = true
+		s.start(block{rule, number, []string{line}, 0})
 	} else if match := s.marker.FindStringSubmatch(line); match != nil {
 		// A number is kept, since the items may be steps.
 		first := strings.TrimSpace(match[1] + " " + line[len(match[0]):])
@@ -106,14 +113,16 @@ func (s *splitter) addText(line string, number int) {
 
 // withoutComment drops an HTML comment that starts a line. Whoever reads the
 // rendered file does not see one, so it must not become a note.
-func (s *splitter) withoutComment(line string) (rest string, wasComment bool) {
-	for s.inComment || strings.HasPrefix(strings.TrimSpace(line), "<!--") {
+func (s *splitter) withoutComment(line string, number int) (rest string, wasComment bool) {
+	for s.commentLine != 0 || strings.HasPrefix(strings.TrimSpace(line), "<!--") {
 		var ended bool
 		_, line, ended = strings.Cut(line, "-->")
-		s.inComment, wasComment = !ended, true
+		wasComment = true
 		if !ended {
+			s.commentLine = cmp.Or(s.commentLine, number)
 			break
 		}
+		s.commentLine = 0
 	}
 	return line, wasComment
 }
@@ -124,7 +133,7 @@ func (s *splitter) isOpen(kind blockKind) bool { return !s.closed && s.last().ki
 
 func (s *splitter) start(b block) {
 	s.blocks = append(s.blocks, b)
-	s.afterBlank, s.closed = false, b.kind == heading
+	s.afterBlank, s.closed = false, b.kind == heading || b.kind == rule
 }
 
 // extend adds a line to the last block, or starts a paragraph if that is closed.

@@ -11,12 +11,16 @@ const shortSection = 1000
 // parseMarkdown makes a note of each outermost list item, and of each short run
 // of paragraphs. Since a note is read alone, it starts with the headings that it
 // is under, and an item also with the line that introduces its list.
-func parseMarkdown(text string) (notes []noteAt) {
+func parseMarkdown(text string) (notes []noteAt, _ error) {
 	var (
 		headings []block
 		leadIn   string
 	)
-	blocks := slices.DeleteFunc(splitBlocks(text), func(b block) bool { return b.text() == "" })
+	blocks, err := splitBlocks(text)
+	if err != nil {
+		return nil, err
+	}
+	blocks = slices.DeleteFunc(blocks, func(b block) bool { return b.text() == "" })
 	for len(blocks) > 0 {
 		b, used := blocks[0], 1
 		switch {
@@ -26,6 +30,8 @@ func parseMarkdown(text string) (notes []noteAt) {
 			if isBare(blocks) {
 				notes = append(notes, plainNote(pathOf(headings), b.line))
 			}
+		case b.kind == rule:
+			leadIn = ""
 		case introducesList(blocks):
 			leadIn = b.text() + " "
 		case b.kind == listItem:
@@ -37,13 +43,14 @@ func parseMarkdown(text string) (notes []noteAt) {
 		}
 		blocks = blocks[used:]
 	}
-	return notes
+	return notes, nil
 }
 
 // isBare reports whether the first block is a heading with nothing under it, and
 // so may be a rule itself.
 func isBare(blocks []block) bool {
-	return len(blocks) == 1 || blocks[1].kind == heading && blocks[1].level <= blocks[0].level
+	next := 1 + slices.IndexFunc(blocks[1:], func(b block) bool { return b.kind != rule })
+	return next == 0 || blocks[next].kind == heading && blocks[next].level <= blocks[0].level
 }
 
 // introducesList reports whether the first block is a short paragraph that the

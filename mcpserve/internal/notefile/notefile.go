@@ -28,7 +28,7 @@ func Parse(name string, data []byte) ([]sessions.Note, error) {
 	if isJSON(name, text) {
 		found, err = parseJSONLines(text)
 	} else {
-		found = parseMarkdown(text)
+		found, err = parseMarkdown(text)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)

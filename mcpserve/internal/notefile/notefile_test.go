@@ -26,6 +26,8 @@ func markdownExamples() []example {
 			[]string{"One\n  - a\n\t- b\n\n  more", "Two\nwrapped", "Prose"}},
 		{"a list keeps its lead-in", "Intro.\n\nNever:\n- push\n- force\n\n**Avoid**\n\n- cgo\n\nPlain.\n- free",
 			[]string{"Intro.", "Never: push", "Never: force", "**Avoid** cgo", "Plain.", "free"}},
+		{"a rule ends a list", "Never:\n\n- push\n\n---\n\n- Use tabs", []string{"Never: push", "Use tabs"}},
+		{"code on an item's first line", "- ```sh\n  - make\n  ```\n- Next", []string{"```sh\n  - make\n  ```", "Next"}},
 		{"a short section is one note", "Title\n===\nOne.\n\nTwo.\n\nSub\n---\nThree.", []string{"Title:\nOne.\n\nTwo.", "Title > Sub: Three."}},
 		{"a long one is several", strings.Repeat("a", 600) + "\n\n" + strings.Repeat("b", 600), []string{strings.Repeat("a", 600), strings.Repeat("b", 600)}},
 		{"code is not read as Markdown", "# Build\nRun:\n\n````sh\n# comment\n\n- flag\n```\n````\n- Next",
@@ -100,6 +102,7 @@ func mistakes() map[string]string {
 
 func TestMistakesNameTheirLine(t *testing.T) {
 	all := mistakes()
+	all["# A\n\n<!-- to do\n- one\n\n<!-- more\n- two"] = "f:3: the comment that starts here"
 	all["- a\n- "+strings.Repeat("b", 65<<10)] = "f:2: a note with its tags may be at most"
 	for text, want := range all {
 		if notes, err := Parse("f", []byte(text)); notes != nil || err == nil || !strings.HasPrefix(err.Error(), want) {

@@ -61,6 +61,9 @@ func add(store *sessions.View) *tool.Tool {
 			if args.Scope == "global" {
 				addNote = store.AddGlobalNote
 			}
+			if err := checkNewest(ctx, store, args.Supersedes); err != nil {
+				return nil, err
+			}
 			added, err := addNote(ctx, sessions.Note{
 				Text:       args.Text,
 				Tags:       args.Tags,
@@ -74,6 +77,18 @@ func add(store *sessions.View) *tool.Tool {
 			return tool.JSON(addResult{added.ID, supersedeNotice(ctx, store, added)})
 		}),
 	}
+}
+
+// checkNewest refuses to correct a note that already has a correction, since both
+// would then stand. It leaves any other trouble to the store.
+func checkNewest(ctx context.Context, store *sessions.View, id string) error {
+	if id == "" {
+		return nil
+	}
+	if older, err := store.Note(ctx, id); err == nil && older.SupersededBy != "" {
+		return tool.Fail(tool.InvalidValue, "that note is already superseded; supersede the note that memory_get shows as its superseded_by", nil)
+	}
+	return nil
 }
 
 // supersedeNotice tells the caller of a correction that is not yet in force.
