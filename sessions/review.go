@@ -108,10 +108,11 @@ func (v *View) Review(ctx context.Context, id string) (Review, error) {
 func (v *View) ReviewIsRunning(r Review) (bool, error) { return v.db.Claimed(r.ID) }
 
 // LastReview returns the id of the review of a work tree that was begun last,
-// or [ErrNotFound].
+// or [ErrNotFound]. One that had nothing to review counts only if all had none.
 func (s *Store) LastReview(ctx context.Context, workTree string) (string, error) {
 	return read(ctx, s.All(), func(tx *db.Tx) (string, error) {
-		for row := range tx.Rows("SELECT id FROM reviews WHERE work_tree = ? ORDER BY key DESC LIMIT 1", workTree) {
+		for row := range tx.Rows(`SELECT id FROM reviews WHERE work_tree = ?
+			ORDER BY EXISTS (SELECT 1 FROM review_sessions WHERE review = reviews.key) DESC, key DESC LIMIT 1`, workTree) {
 			return row.Text(), nil
 		}
 		return "", notFound("review")
