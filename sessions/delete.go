@@ -39,24 +39,6 @@ func (s *Store) DeleteSession(ctx context.Context, id string) error {
 	})
 }
 
-// purgeIndex erases the terms that were dropped from a session, if there are any.
-func (s *Store) purgeIndex(ctx context.Context, session sessionRow) error {
-	var done bool
-	err := s.db.Write(ctx, func(tx *db.Tx) error {
-		if done = tx.Int("SELECT needs_purge FROM sessions WHERE key = ?", session.key) == 0; !done {
-			messageIndex.StartPurge(tx)
-		}
-		return nil
-	})
-	for err == nil && !done {
-		err = s.db.Write(ctx, func(tx *db.Tx) error {
-			done = messageIndex.ContinuePurge(tx)
-			return nil
-		})
-	}
-	return err
-}
-
 // Lingering reports whether text that this process has deleted may still be in
 // the database's log, because a reader kept that from being emptied. A later
 // deletion, or [Store.Compact], tries again.

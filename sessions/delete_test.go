@@ -46,6 +46,33 @@ func TestLongSessionsAreErasedFromAnyIndex(t *testing.T) {
 	}
 }
 
+// Its 2.5 MiB of text are more than one purge may erase.
+func TestAVeryLongSessionIsPurgedOnTheWay(t *testing.T) {
+	const secret, tail = "vwkqzjxgbfp", "kqzjxgbfp"
+	ctx, dir := t.Context(), t.TempDir()
+	store := open(t, dir)
+	converse(t, store, "", "kept", "other")
+	session, first := converse(t, store, "", "opening", "first")
+	var last string
+	for range 20 {
+		_, last = converse(t, store, session, strings.Repeat(secret+" ", 128<<10/len(secret)), "ok")
+	}
+	for _, step := range []struct {
+		head  string
+		found int
+	}{{first, 0}, {last, 20}} {
+		check(t, store.Rewind(ctx, session, step.head))
+		if n := len(must(store.SearchSessions(ctx, secret, 0))); n != step.found {
+			t.Fatalf("at %s the text is found in %d messages", step.head, n)
+		}
+	}
+	check(t, store.DeleteSession(ctx, session))
+	if files, kept := holders(dir, tail), must(store.SearchSessions(ctx, "kept", 0)); files != nil || len(kept) != 1 {
+		t.Errorf("the text is still in %v, and %d other sessions are found", files, len(kept))
+	}
+	check(t, store.Check(ctx))
+}
+
 // An impatientContext ends once it has been asked so many times.
 type impatientContext struct {
 	context.Context

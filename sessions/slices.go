@@ -11,14 +11,18 @@ import (
 // that other writers get their turns. Each leaves a whole session behind.
 const (
 	// sliceWork is what one transaction does, in bytes of text to index or to drop.
-	sliceWork = 256 << 10
+	sliceWork = 512 << 10
 	// Up to maxErasedInPlace bytes of text are erased from the index at once,
 	// which spares a short session the purge. Each byte counts inPlaceWork times.
 	maxErasedInPlace = 32 << 10
-	inPlaceWork      = 16
+	inPlaceWork      = 32
 	// rowWork is added for each message, and one for every storedBytesPerWork of it.
 	rowWork            = 256
-	storedBytesPerWork = 16
+	storedBytesPerWork = 8
+	// A merge's step is as long as it takes to write some pages, and erased terms
+	// write none. So a purge comes each time half of the text has been dropped,
+	// until no more than maxLastPurge bytes are left.
+	maxLastPurge = 2 << 20
 )
 
 // A sizedMessage is as much of a message as is needed to divide the work.
@@ -45,17 +49,13 @@ func sizedMessages(tx *db.Tx, where string, args ...any) (messages []sizedMessag
 // inSlices takes the active ones among messages out of the search index, and
 // then calls change for each message, in order. The session must be locked.
 func (s *Store) inSlices(ctx context.Context, session sessionRow, messages []sizedMessage, change func(*db.Tx, sizedMessage)) error {
-	leaving := 0
-	for _, m := range messages {
-		if m.active {
-			leaving += m.searchable
-		}
-	}
+	leaving := indexedText(messages)
 	inPlace := leaving <= maxErasedInPlace
 	for len(messages) > 0 {
 		slice := nextSlice(messages, inPlace)
 		messages = messages[len(slice):]
 		err := s.db.Write(ctx, func(tx *db.Tx) error {
+			defer messageIndex.DeferMerging(tx)()
 			indexBacklog(tx)
 			unindex(tx, session, slice, inPlace)
 			for _, m := range slice {
@@ -68,8 +68,52 @@ func (s *Store) inSlices(ctx context.Context, session sessionRow, messages []siz
 		if err != nil {
 			return err
 		}
+		if left := indexedText(messages); leaving > maxLastPurge && left <= leaving/2 {
+			leaving, err = left, s.purgeIndex(ctx, session)
+		} else {
+			err = s.inSteps(ctx, messageIndex.CatchUp)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+func indexedText(messages []sizedMessage) (bytes int) {
+	for _, m := range messages {
+		if m.active {
+			bytes += m.searchable
+		}
+	}
+	return bytes
+}
+
+// purgeIndex erases the terms that were dropped from a session, if there are any.
+func (s *Store) purgeIndex(ctx context.Context, session sessionRow) error {
+	var needed bool
+	err := s.db.Write(ctx, func(tx *db.Tx) error {
+		if needed = tx.Int("SELECT needs_purge FROM sessions WHERE key = ?", session.key) != 0; needed {
+			messageIndex.StartPurge(tx)
+		}
+		return nil
+	})
+	if err != nil || !needed {
+		return err
+	}
+	return s.inSteps(ctx, messageIndex.ContinuePurge)
+}
+
+// inSteps calls step in one transaction after another, until it is done. It does
+// not wait for the disk, so a step may only rearrange what is stored.
+func (s *Store) inSteps(ctx context.Context, step func(*db.Tx) (done bool)) (err error) {
+	for done := false; !done && err == nil; {
+		err = s.db.WriteUnsynced(ctx, func(tx *db.Tx) error {
+			done = step(tx)
+			return nil
+		})
+	}
+	return err
 }
 
 func nextSlice(messages []sizedMessage, inPlace bool) []sizedMessage {
