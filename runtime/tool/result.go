@@ -12,6 +12,9 @@ const (
 	// MaxText bounds a built-in tool's text, in bytes. The tool cuts it, and
 	// says how to get the rest.
 	MaxText = 40_000
+	// MaxHostText is what every host passes on whole. The strictest cut a result
+	// at about 40,000 bytes, their own framing included.
+	MaxHostText = 36_000
 	// MaxResult bounds an external tool's result and any image, in bytes.
 	MaxResult = 4 << 20
 )

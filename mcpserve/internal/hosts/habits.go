@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"openprogram.internal/runtime/tool"
 )
 
 // Habits are the allowances that the server makes for a host. The zero value
@@ -39,8 +41,7 @@ func HabitsOf(name string) (Habits, error) {
 		// then rejects the result unless that is an object.
 		"gemini": {DropArgument: "wait_for_previous", WrapJSON: true},
 	}[name]
-	// The strictest hosts cut a result at about 40,000 bytes, their own framing included.
-	habits.MaxText = 36_000
+	habits.MaxText = tool.MaxHostText
 	habits.RepairArguments = true
 	return habits, nil
 }

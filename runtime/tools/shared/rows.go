@@ -6,13 +6,8 @@ import (
 	"openprogram.internal/runtime/tool"
 )
 
-const (
-	// maxHistoryText is a page of shared_diff or shared_log. Every host passes
-	// that much on.
-	maxHistoryText = 36_000
-	// maxRowText leaves room on a page for a row's headers.
-	maxRowText = 16_000
-)
+// maxRowText leaves room on a page for a row's headers.
+const maxRowText = 16_000
 
 // addRow adds lines that must stay together, and reports whether they fitted.
 // A page's first row is cut to fit, so that a reader can get past any row.

@@ -177,8 +177,11 @@ func (w *httpWire) refusal(req *http.Request, resp *http.Response, msg jsonrpc.M
 	case http.StatusNotFound, http.StatusBadRequest:
 		response, _ := msg.(*jsonrpc.Response)
 		isError := response != nil && response.Error != nil
+		if isError && blamesTheCall(response.Error) {
+			return nil
+		}
 		// MCP prescribes 404 for an expired session, but many servers send 400.
-		if req.Header.Get("Mcp-Session-Id") != "" && !(isError && blamesTheCall(response.Error)) {
+		if req.Header.Get("Mcp-Session-Id") != "" {
 			expired := fmt.Errorf("%w: %w", errExpired, w.failure(resp.StatusCode, "%s", body))
 			w.link.calls.turnedAway(req.Context())
 			w.link.cut(expired)
