@@ -102,10 +102,15 @@ func writePrivate(path string, content []byte) error {
 // removeDraftLink removes the draft if it is a hard link to file. That happens
 // when a writer is killed just after it has linked the draft into place.
 func (d Dir) removeDraftLink(file fs.FileInfo) {
-	if !hasHardLinks(file) {
-		return
-	}
-	if draft, err := os.Lstat(d.draft()); err == nil && os.SameFile(draft, file) {
+	if d.isDraft(file) {
 		_ = os.Remove(d.draft()) // A read-only directory is no reason to refuse the token.
 	}
+}
+
+func (d Dir) isDraft(file fs.FileInfo) bool {
+	if !hasHardLinks(file) {
+		return false
+	}
+	draft, err := os.Lstat(d.draft())
+	return err == nil && os.SameFile(draft, file)
 }

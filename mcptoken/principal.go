@@ -21,13 +21,13 @@ type ownerRecord struct {
 // token. The first call makes it; the directory must exist.
 func (d Dir) Principal() (string, error) {
 	path := d.file("owner.json")
-	id, err := readPrincipal(path)
+	id, err := d.readPrincipal(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// If several processes race, one link succeeds and all of them read that id.
 		if err := d.install(path, newOwnerRecord(), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
 			return "", fmt.Errorf("save the owner's id: %w; see that %s exists, is writable and its disk has room", err, d)
 		}
-		id, err = readPrincipal(path)
+		id, err = d.readPrincipal(path)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot use %s: %w; restore it from a backup, or move it away to have a new id made", path, err)
@@ -42,10 +42,13 @@ func newOwnerRecord() []byte {
 	return append(record, '\n')
 }
 
-func readPrincipal(path string) (string, error) {
-	content, _, err := readSmallFile(path)
+func (d Dir) readPrincipal(path string) (string, error) {
+	content, info, err := readSmallFile(path)
 	if err != nil {
 		return "", err
+	}
+	if d.isDraft(info) { // Its writer was killed, or is about to remove the draft itself.
+		_ = d.change(func() error { return nil }) // A read-only directory is no reason to refuse the id.
 	}
 	var record ownerRecord
 	err = json.Unmarshal(content, &record)

@@ -32,6 +32,16 @@ func TestPrincipalIsMadeOnce(t *testing.T) {
 	expectFiles(t, d, "owner.json")
 }
 
+func TestAKilledWriterOfThePrincipalLeavesNoDraft(t *testing.T) {
+	d, _ := withToken(t)
+	_, err := d.Principal()
+	must(t, err)
+	must(t, os.Link(d.file("owner.json"), d.draft()))
+	_, err = d.Principal()
+	must(t, err)
+	expectFiles(t, d, "mcp_server_token", "owner.json")
+}
+
 func TestUnreadablePrincipalIsKept(t *testing.T) {
 	for _, content := range []string{
 		"", "{", "{}", `{"principal_id":"0123456789abcdef"}`, `{"principal_id":"owner/install/0123"}`,

@@ -60,7 +60,7 @@ func TestLargeMigrationSurvivesAKill(t *testing.T) {
 
 	began := time.Now()
 	list[[]note](s, "memory", "list", "--limit", "1")
-	t.Logf("migrated %s in %v", before, time.Since(began))
+	t.Logf("the migration took %v", time.Since(began).Round(time.Millisecond))
 	if after := s.queryText(totals); after != before {
 		t.Errorf("got %s, want %s", after, before)
 	}
