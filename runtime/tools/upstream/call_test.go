@@ -26,7 +26,7 @@ func testContent(t *testing.T, f *fixture) {
 		},
 		`{"structuredContent":{"z":9007199254740993,"a":[]}}`: tool.Text(`{"z":9007199254740993,"a":[]}`),
 
-		`{"structuredContent":{"a":"\u6771\/\u002b","b":9007199254740993}}`: tool.Text(`{"a":"東/+","b":9007199254740993}`),
+		`{"structuredContent":{"z":"\u6771\/\u002b\"\n","b":9007199254740993}}`: tool.Text(`{"z":"東/+\"\n","b":9007199254740993}`),
 
 		`{"content":[{"type":"resource","resource":{"uri":"a:b","mimeType":"application/json","blob":"e30="}}]}`: tool.Text("{}"),
 

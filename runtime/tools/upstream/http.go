@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -197,9 +196,9 @@ func (w *httpWire) refusal(req *http.Request, resp *http.Response, msg jsonrpc.M
 	return w.failure(resp.StatusCode, "%s", body)
 }
 
-// blamesTheCall reports whether an error has a code that no server uses for a
-// session that it does not know.
+// blamesTheCall reports whether an error is about the method or its arguments,
+// and so not about the session.
 func blamesTheCall(err error) bool {
 	refusal, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && slices.Contains([]int64{jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams, jsonrpc.CodeInternalError}, refusal.Code)
+	return ok && (refusal.Code == jsonrpc.CodeMethodNotFound || refusal.Code == jsonrpc.CodeInvalidParams)
 }

@@ -129,6 +129,7 @@ func TestRefusedCallIsNoExpiredSession(t *testing.T) {
 func TestRemoteOutlivesItsStreamOfNotifications(t *testing.T) {
 	for name, answer := range map[string]func(http.ResponseWriter){
 		"dropped": func(http.ResponseWriter) { panic(http.ErrAbortHandler) },
+		"busy":    func(w http.ResponseWriter) { w.WriteHeader(http.StatusServiceUnavailable) },
 		"cut in an event": func(w http.ResponseWriter) {
 			w.Header().Set("Content-Type", eventStreamType)
 			fmt.Fprint(w, "retry: 1\n\ndata: {\"jsonrpc\":")
@@ -142,6 +143,10 @@ func TestRemoteOutlivesItsStreamOfNotifications(t *testing.T) {
 			r.intercept(func(w http.ResponseWriter, req *http.Request) bool {
 				if req.Method != http.MethodGet {
 					return false
+				}
+				if req.URL.Path != "/moved" {
+					http.Redirect(w, req, "/moved", http.StatusTemporaryRedirect)
+					return true
 				}
 				if opens.Add(1) == 3 { // The HTTP client may make the second by itself.
 					close(reopened)

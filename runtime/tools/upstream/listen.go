@@ -40,7 +40,8 @@ func (w *httpWire) listen(req *http.Request) *http.Response {
 // relay opens the upstream's stream once, and copies its whole events to feed.
 // It reports whether the stream is worth opening again.
 func (w *httpWire) relay(req *http.Request, feed io.Writer, tried func()) (again bool) {
-	resp, err := w.exchange(req)
+	client := http.Client{Transport: roundTripper(w.exchange), CheckRedirect: w.checkRedirect}
+	resp, err := client.Do(req)
 	tried()
 	if err != nil {
 		return true
@@ -56,5 +57,9 @@ func (w *httpWire) relay(req *http.Request, feed io.Writer, tried func()) (again
 			break
 		}
 	}
-	return false
+	return resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusConflict || resp.StatusCode == http.StatusTooManyRequests
 }
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -109,13 +110,15 @@ func addStructured(blocks tool.Result, structured any, rawResult json.RawMessage
 // plainJSON returns valid JSON without white space or needless escapes, which
 // could disguise a secret and are hard for a model to read.
 func plainJSON(data json.RawMessage) string {
-	var value any = data // As it is, it keeps the order of its keys.
-	if bytes.ContainsRune(data, '\\') {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.UseNumber()
-		_ = decoder.Decode(&value)
+	plain, _ := tool.Marshal(data)
+	if bytes.ContainsRune(plain, '\\') {
+		plain = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllFunc(plain, func(literal []byte) []byte {
+			var text string
+			_ = json.Unmarshal(literal, &text)
+			literal, _ = tool.Marshal(text)
+			return literal
+		})
 	}
-	plain, _ := tool.Marshal(value)
 	return strings.ToValidUTF8(string(plain), "\uFFFD")
 }
 
