@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/mcpserve/internal/config"
@@ -55,12 +56,14 @@ func keysForPrograms(cfg *config.Config) (keys []string) {
 	return keys
 }
 
-// holdsKey is stricter than [namesCredential]. Redacting the value of AUTHOR, or a
-// password such as "postgres", would mangle the code under review.
+// holdsKey is stricter than [namesCredential]. Redacting the value of PARTITION_KEY,
+// or a password such as "postgres", would mangle the code under review.
 func holdsKey(variable, value string) bool {
-	const shortestKey = 16
+	const shortestRandom = 12
 	endsWith := func(word string) bool { return strings.HasSuffix(strings.ToUpper(variable), word) }
-	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, endsWith) && len(value) >= shortestKey && !filepath.IsAbs(value)
+	looksRandom := func(run string) bool { return len(run) >= shortestRandom && strings.ContainsFunc(run, unicode.IsDigit) }
+	runs := strings.FieldsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, endsWith) && slices.ContainsFunc(runs, looksRandom) && !filepath.IsAbs(value)
 }
 
 // passableKeys are [keysForPrograms], less any that holds the token.

@@ -16,8 +16,8 @@ func TestOnlyKeysArePassableAndNeverTheToken(t *testing.T) {
 		t.Fatal(err)
 	}
 	env := map[string]string{
-		"api_key": "made-up-0123456789", "OUR_TOKEN": token, "HEADER_SECRET": "Bearer " + token,
-		"AUTHOR": "Somebody Long-Named", "SSH_KEY": "/home/owner/.ssh/deploy", "PGPASSWORD": "postgres",
+		"api_key": "made-up0123456789", "OUR_TOKEN": token, "HEADER_SECRET": "scheme0123456789 " + token,
+		"AUTHOR": "Somebody Long-Named", "SSH_KEY": "/keys/deploy0123456789", "PGPASSWORD": "postgres", "PARTITION_KEY": "customer_account_id_v2",
 	}
 	passable := passableKeys(dir, &config.Config{Commands: []command.Spec{{Env: env}}})
 	for name, value := range env {
