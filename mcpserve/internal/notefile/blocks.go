@@ -16,10 +16,10 @@ const (
 	paragraph blockKind = iota
 	listItem
 	heading
-	rule
+	divider
 )
 
-// A block is a heading, a rule, or else a paragraph or an outermost list item together
+// A block is a heading, a divider, or else a paragraph or an outermost list item together
 // with any code that follows it.
 type block struct {
 	kind  blockKind
@@ -33,11 +33,13 @@ func (b block) text() string { return strings.TrimSpace(strings.Join(b.lines, "\
 
 // A splitter gathers lines into blocks.
 type splitter struct {
-	frontMatter, atxHeading, underline, rule, marker, fenceStart *regexp.Regexp
+	frontMatter, atxHeading, underline, divider, marker, fenceStart *regexp.Regexp
 
 	blocks []block
 	// fence is what opened the code block that is being read, or "".
 	fence string
+	// fenceIndent is the least indent of a line in that block.
+	fenceIndent int
 	// commentLine is where the comment that is being read began, or 0.
 	commentLine int
 	// afterBlank is set when the last block may have ended, and closed when it has.
@@ -49,7 +51,7 @@ func splitBlocks(text string) ([]block, error) {
 		frontMatter: regexp.MustCompile(`\A\s*---[ \t]*\n[\w-]+:.*\n(?s:.*?)(?m:^---[ \t]*$)`),
 		atxHeading:  regexp.MustCompile(`^ {0,3}(#{1,6})(?:[\t\p{Zs}]+(.*?))??(?:[ \t]+#+)?$`),
 		underline:   regexp.MustCompile(`^ {0,3}(=+|--+)$`),
-		rule:        regexp.MustCompile(`^ {0,3}((\* *){3,}|(- *){3,}|(_ *){3,})$`),
+		divider:     regexp.MustCompile(`^ {0,3}((\* *){3,}|(- *){3,}|(_ *){3,})$`),
 		marker:      regexp.MustCompile(`^\s*(?:[-*+•]|(\d{1,9}[.)]))(?:[\t\p{Zs}]+|$)`),
 		fenceStart:  regexp.MustCompile("^\\s*(?:(`{3,})[^`]*|(~{3,}).*)$"),
 		closed:      true,
@@ -67,6 +69,9 @@ func splitBlocks(text string) ([]block, error) {
 }
 
 func (s *splitter) add(line string, number int) {
+	if line != "" && indentOf(line) < s.fenceIndent {
+		s.fence = ""
+	}
 	if s.fence != "" {
 		if trimmed := strings.TrimSpace(line); strings.HasPrefix(trimmed, s.fence) && strings.Trim(trimmed, s.fence) == "" {
 			s.fence = ""
@@ -83,9 +88,12 @@ func (s *splitter) add(line string, number int) {
 	default:
 		s.addText(line, number)
 	}
-	// Code may start on an item's first line.
-	if match := s.fenceStart.FindStringSubmatch(line[len(s.marker.FindString(line)):]); match != nil {
-		s.fence = match[1] + match[2]
+	marker := s.marker.FindString(line)
+	if match := s.fenceStart.FindStringSubmatch(line[len(marker):]); match != nil {
+		s.fence, s.fenceIndent = match[1]+match[2], 0
+		if marker != "" { // Code that starts on an item's first line ends with that item.
+			s.fenceIndent = indentOf(line) + 2
+		}
 	}
 }
 
@@ -98,8 +106,8 @@ func (s *splitter) addText(line string, number int) {
 		if strings.Contains(line, "-") {
 			s.last().level = 2
 		}
-	} else if s.rule.MatchString(line) {
-		s.start(block{rule, number, []string{line}, 0})
+	} else if s.divider.MatchString(line) {
+		s.start(block{divider, number, []string{line}, 0})
 	} else if match := s.marker.FindStringSubmatch(line); match != nil {
 		// A number is kept, since the items may be steps.
 		first := strings.TrimSpace(match[1] + " " + line[len(match[0]):])
@@ -133,7 +141,7 @@ func (s *splitter) isOpen(kind blockKind) bool { return !s.closed && s.last().ki
 
 func (s *splitter) start(b block) {
 	s.blocks = append(s.blocks, b)
-	s.afterBlank, s.closed = false, b.kind == heading || b.kind == rule
+	s.afterBlank, s.closed = false, b.kind == heading || b.kind == divider
 }
 
 // extend adds a line to the last block, or starts a paragraph if that is closed.

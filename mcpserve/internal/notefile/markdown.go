@@ -30,7 +30,7 @@ func parseMarkdown(text string) (notes []noteAt, _ error) {
 			if isBare(blocks) {
 				notes = append(notes, plainNote(pathOf(headings), b.line))
 			}
-		case b.kind == rule:
+		case b.kind == divider:
 			leadIn = ""
 		case introducesList(blocks):
 			leadIn = b.text() + " "
@@ -49,7 +49,7 @@ func parseMarkdown(text string) (notes []noteAt, _ error) {
 // isBare reports whether the first block is a heading with nothing under it, and
 // so may be a rule itself.
 func isBare(blocks []block) bool {
-	next := 1 + slices.IndexFunc(blocks[1:], func(b block) bool { return b.kind != rule })
+	next := 1 + slices.IndexFunc(blocks[1:], func(b block) bool { return b.kind != divider })
 	return next == 0 || blocks[next].kind == heading && blocks[next].level <= blocks[0].level
 }
 
