@@ -19,8 +19,9 @@ const (
 	// rowWork is added for each message, and one for every storedBytesPerWork of it.
 	rowWork            = 256
 	storedBytesPerWork = 8
-	// A merge's step is as long as it takes to write some pages, and erased terms
-	// write none. So a purge comes each time half of the text has been dropped,
+	// FTS5 ends a step of a merge once it has written enough, and the terms that it
+	// erases do not count. A step over mostly dropped terms would thus hold the lock
+	// for seconds. So a purge comes each time half of the text has been dropped,
 	// until no more than maxLastPurge bytes are left.
 	maxLastPurge = 2 << 20
 )

@@ -100,7 +100,8 @@ func (r *Runner) Begin(ctx context.Context, prompt Prompt) (*Turn, error) {
 	if previous != r.live[t.sessionID] {
 		return nil, sessions.ErrNotFound
 	}
-	if !prompt.Awaited { // It follows its request by hand, to ignore [ErrAnswered].
+	// A turn that may outlast its request must ignore ErrAnswered, so followRequest cancels it instead.
+	if !prompt.Awaited {
 		ctx = context.WithoutCancel(ctx)
 	}
 	t.ctx, t.stop = context.WithCancelCause(ctx)
