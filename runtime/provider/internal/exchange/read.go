@@ -16,7 +16,7 @@ import (
 // JSON or a stream, because servers give both the wrong Content-Type. It calls
 // finished after each event that leaves the draft finished but not closed.
 func read(body io.Reader, decoder wire.Decoder, draft *wire.Draft, finished func()) error {
-	source := bufio.NewReaderSize(body, 512) // The connection has the larger buffer.
+	source := bufio.NewReaderSize(body, 512) // The connection has a buffer too.
 	for {
 		first, _, err := source.ReadRune()
 		switch {
