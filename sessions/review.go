@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"openprogram.internal/sessions/internal/db"
 )
@@ -120,8 +119,8 @@ func (s *Store) LastReview(ctx context.Context, workTree string) (string, error)
 }
 
 func (v *View) findReview(tx *db.Tx, id string) (Review, error) {
-	for row := range tx.Rows("SELECT key, project, work_tree, record FROM reviews WHERE id = ?", id) {
-		key, project, r := row.Key(), row.Text(), Review{ID: id, WorkTree: row.Text()}
+	for row := range tx.Rows("SELECT key, created_at, project, work_tree, record FROM reviews WHERE id = ?", id) {
+		key, created, project, r := row.Key(), row.Time(), row.Text(), Review{ID: id, WorkTree: row.Text()}
 		if !v.Sees(project) {
 			break
 		}
@@ -134,7 +133,7 @@ func (v *View) findReview(tx *db.Tx, id string) (Review, error) {
 				r.Parts[i].Answer = row.Text()
 			}
 		}
-		r.Spent = sessionSpending(tx, time.Time{}, r.Sessions)
+		r.Spent = sessionSpending(tx, created.AddDate(0, 0, -1), r.Sessions) // The clock may have been put back since.
 		r.Findings, err = findFindings(tx, key)
 		return r, err
 	}

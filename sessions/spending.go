@@ -50,15 +50,15 @@ func scanTotal(row *db.Row) Total {
 
 // SessionSpending sums the requests of some sessions, on all their branches,
 // from a time on. The zero time means all. The sessions need no longer exist.
+// It reads every request since that time, whatever its session.
 func (s *Store) SessionSpending(ctx context.Context, since time.Time, sessionIDs ...string) (Total, error) {
 	return read(ctx, s.All(), func(tx *db.Tx) (Total, error) { return sessionSpending(tx, since, sessionIDs), nil })
 }
 
 func sessionSpending(tx *db.Tx, since time.Time, sessionIDs []string) (total Total) {
-	for _, id := range sessionIDs {
-		for row := range tx.Rows("SELECT "+totalColumns+" FROM requests WHERE session = +? AND at >= +?", id, since) {
-			total.Add(scanTotal(row))
-		}
+	ids := string(encodeRecord(sessionIDs))
+	for row := range tx.Rows("SELECT "+totalColumns+" FROM requests WHERE at >= +? AND session IN (SELECT value FROM json_each(?))", since, ids) {
+		total = scanTotal(row)
 	}
 	return total
 }
@@ -96,7 +96,7 @@ func (s *Store) Spending(ctx context.Context, since time.Time, by Grouping) ([]G
 			return spendingByDay(tx, since), nil
 		}
 		// The other groupings are the names of columns.
-		for row := range tx.Rows(fmt.Sprintf(`SELECT %s AS name, %s FROM requests NOT INDEXED WHERE at >= ?
+		for row := range tx.Rows(fmt.Sprintf(`SELECT %s AS name, %s FROM requests WHERE at >= ?
 			GROUP BY name ORDER BY sum(cost) DESC, sum(input_tokens + output_tokens) DESC, name`, by, totalColumns), since) {
 			groups = append(groups, Group{row.Text(), scanTotal(row)})
 		}

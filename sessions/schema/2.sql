@@ -3,7 +3,8 @@ ALTER TABLE messages ADD COLUMN briefing BLOB NOT NULL DEFAULT x'';
 
 -- The ledger has a row for each request to a model. Rows outlive their session.
 -- Each holds the running totals up to itself, so what any period cost is the
--- difference between two rows, however many lie between them.
+-- difference between two rows, however many lie between them. There is no index
+-- by session, since every answer would wait for one more page to reach the disk.
 CREATE TABLE requests (
     at                 INTEGER PRIMARY KEY, -- when it ended, moved on if that microsecond is taken
     running_tokens     INTEGER NOT NULL,
@@ -25,7 +26,6 @@ CREATE TABLE requests (
     host               TEXT NOT NULL,
     project            TEXT NOT NULL
 ) STRICT;
-CREATE INDEX requests_by_session ON requests (session);
 CREATE INDEX requests_of_open_turns ON requests (open_turn) WHERE open_turn <> 0;
 
 -- It starts with the usage that the active branches show. The first column

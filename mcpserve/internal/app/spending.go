@@ -8,10 +8,8 @@ import (
 )
 
 // budget is that of the last valid config, so a slip in the file lifts no limit.
-func (a *App) budget() ledger.Budget {
-	s, _ := a.Refresh()
-	return s.Config.Budget
-}
+// The call or tool call that led to a request has just looked for a newer one.
+func (a *App) budget() ledger.Budget { return a.Snapshot().Config.Budget }
 
 // agentPricer gives the owner's price for an agent, or else the catalogue's.
 type agentPricer struct {
