@@ -47,7 +47,7 @@ func TestLongSessionsAreErasedFromAnyIndex(t *testing.T) {
 }
 
 // Its 2.5 MiB of text are more than one purge may erase.
-func TestAVeryLongSessionIsPurgedOnTheWay(t *testing.T) {
+func TestAVeryLongSessionIsRewoundAndErased(t *testing.T) {
 	const secret, tail = "vwkqzjxgbfp", "kqzjxgbfp"
 	ctx, dir := t.Context(), t.TempDir()
 	store := open(t, dir)
