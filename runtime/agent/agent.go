@@ -129,8 +129,8 @@ type Prompt struct {
 	// Awaited promises that the request is not answered before the turn has ended.
 	Awaited bool
 	// Progress may be nil. It must not block, and is called concurrently.
-	// Its first message names the session, which by then is stored.
-	Progress func(message string)
+	// It is given [Started], and then [Waiting], [Calling] and [Running].
+	Progress func(tool.Event)
 }
 
 // An Answer is the stored end of a turn. A failed one holds any partial text

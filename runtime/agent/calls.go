@@ -80,16 +80,16 @@ func isCutOff(reply model.Reply, i int) bool {
 
 // announce reports a call's start, and returns the reporter of its progress.
 // A name that the model made up is not passed on.
-func (l *loop) announce(name string) func(string) {
+func (l *loop) announce(name string) func(tool.Event) {
 	if !slices.ContainsFunc(l.conversation.tools, func(t model.Tool) bool { return t.Name == name }) {
 		name = "a tool that was not offered"
 	}
 	step := l.step
-	l.progress("step %d: calling %s", step, name)
-	return func(message string) { l.progress("step %d: %s: %s", step, name, message) }
+	l.progress(Calling{step, name})
+	return func(e tool.Event) { l.progress(Running{step, name, e}) }
 }
 
-func (l *loop) runCall(ctx context.Context, call model.Call, progress func(string)) (output sessions.Output, failed bool) {
+func (l *loop) runCall(ctx context.Context, call model.Call, progress func(tool.Event)) (output sessions.Output, failed bool) {
 	if !l.running() {
 		return sessions.Output{}, true // The step will not be stored.
 	}

@@ -58,7 +58,7 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 	cutOffSteps := 0
 	for l.step = 1; ; l.step++ {
 		if l.step > 1 {
-			l.progress("step %d: waiting for the model", l.step)
+			l.progress(Waiting{l.step})
 		}
 		if l.step > l.agent.MaxSteps {
 			l.conversation.outOfSteps = true

@@ -10,6 +10,7 @@ import (
 
 	"openprogram.internal/authority/audit"
 	"openprogram.internal/runtime/ledger"
+	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
 
@@ -133,7 +134,7 @@ func (t *Turn) work() (last sessions.Message, err error) {
 		return last, err
 	}
 	defer t.stored.Close()
-	t.progress("session %s: turn started", t.sessionID)
+	t.progress(Started{t.sessionID})
 	t.project = t.stored.Session().Project
 	close(t.promptStored)
 	if t.started != nil {
@@ -230,8 +231,32 @@ func (t *Turn) withUsage(e audit.Entry) audit.Entry {
 	return e
 }
 
-func (t *Turn) progress(format string, args ...any) {
+// These are the events of a turn.
+type (
+	// Started comes first, once the prompt is stored in the session.
+	Started struct{ SessionID string }
+	// Waiting means that the model has been asked.
+	Waiting struct{ Step int }
+	// Calling means that the model has called a tool.
+	Calling struct {
+		Step int
+		Tool string
+	}
+	// Running holds an event of that tool's own.
+	Running struct {
+		Step  int
+		Tool  string
+		Event tool.Event
+	}
+)
+
+func (e Started) String() string { return "session " + e.SessionID + ": turn started" }
+func (e Waiting) String() string { return fmt.Sprintf("step %d: waiting for the model", e.Step) }
+func (e Calling) String() string { return fmt.Sprintf("step %d: calling %s", e.Step, e.Tool) }
+func (e Running) String() string { return fmt.Sprintf("step %d: %s: %s", e.Step, e.Tool, e.Event) }
+
+func (t *Turn) progress(e tool.Event) {
 	if t.prompt.Progress != nil && t.running() {
-		t.prompt.Progress(fmt.Sprintf(format, args...))
+		t.prompt.Progress(e)
 	}
 }

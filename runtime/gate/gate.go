@@ -47,7 +47,7 @@ type Request struct {
 	// no exposure and nothing else can call them. The ladder still applies.
 	TurnTools []*tool.Tool
 	// Progress may be nil. It must not block.
-	Progress func(message string)
+	Progress func(tool.Event)
 }
 
 // fromOwner is false for a model's call, even in a turn that the owner began.
@@ -163,7 +163,7 @@ func (g *Gate) prepare(t *tool.Tool, req Request) (*tool.Call, error) {
 		Declined:   func() { g.Note(req.Caller, req.entry(audit.QuestionDeclined, "")) },
 	}
 	if call.Progress == nil {
-		call.Progress = func(string) {}
+		call.Progress = func(tool.Event) {}
 	}
 	return call, nil
 }

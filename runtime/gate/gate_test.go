@@ -132,7 +132,7 @@ func TestACancelledCallHasNoResult(t *testing.T) {
 	r, cause := newRig(t), errors.New("cancelled")
 	ctx, cancel := context.WithCancelCause(t.Context())
 	r.expose("t").Run = func(_ context.Context, call *tool.Call) (tool.Result, error) {
-		call.Progress("with nobody listening")
+		call.Progress(tool.Message("with nobody listening"))
 		call.Declined()
 		cancel(cause)
 		return tool.Text("late"), nil

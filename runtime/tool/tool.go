@@ -79,9 +79,9 @@ type Call struct {
 	// tool finds the same real paths in Arguments.
 	Paths []authority.Path
 
-	// Progress tells the caller how far the work is. The message must not
+	// Progress tells the caller how far the work is. The event must not
 	// quote an external program.
-	Progress func(message string)
+	Progress func(Event)
 	// Restricted reports whether the owner's rules keep the named tool from
 	// a path that this call has come across.
 	Restricted func(tool string, path authority.Path) bool
@@ -91,6 +91,15 @@ type Call struct {
 	// Declined records that the tool asked a question, which was declined.
 	Declined func()
 }
+
+// An Event is some progress in a call. A host is sent its text, and a caller in
+// this process can tell one kind from another by its type.
+type Event interface{ String() string }
+
+// A Message is an [Event] that is only text.
+type Message string
+
+func (m Message) String() string { return string(m) }
 
 // Typed adapts a function that takes its arguments as a struct to [Tool.Run].
 func Typed[Args any](run func(context.Context, *Call, Args) (Result, error)) func(context.Context, *Call) (Result, error) {

@@ -79,7 +79,7 @@ func (p *program) runTool(ctx context.Context, a *app.App, args []string) error 
 		Caller:    tool.Caller{Identity: owner, Approver: newTerminalApprover(p.stdin, status)},
 		Tool:      args[0],
 		Arguments: arguments,
-		Progress:  status.show,
+		Progress:  func(e tool.Event) { status.show(e.String()) },
 	})
 	status.clear()
 	if err != nil {

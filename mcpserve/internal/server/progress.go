@@ -3,6 +3,8 @@ package server
 import (
 	"sync"
 	"time"
+
+	"openprogram.internal/runtime/tool"
 )
 
 // Heartbeat is the progress message that says nothing new. Some hosts extend
@@ -28,11 +30,11 @@ func newProgress(req *request) *progress {
 	return &progress{send: func(message string) { req.Progress(token, message) }}
 }
 
-func (p *progress) report(message string) {
+func (p *progress) report(e tool.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.send != nil {
-		p.send(message)
+		p.send(e.String())
 		p.scheduleHeartbeat()
 	}
 }
@@ -48,7 +50,7 @@ func (p *progress) keepAlive() {
 
 func (p *progress) scheduleHeartbeat() {
 	if p.timer == nil {
-		p.timer = time.AfterFunc(heartbeatInterval, func() { p.report(Heartbeat) })
+		p.timer = time.AfterFunc(heartbeatInterval, func() { p.report(tool.Message(Heartbeat)) })
 	} else {
 		p.timer.Reset(heartbeatInterval)
 	}

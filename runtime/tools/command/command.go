@@ -118,7 +118,7 @@ func (c *command) wait(ctx context.Context, call *tool.Call, proc *child.Process
 	for {
 		select {
 		case <-progress:
-			call.Progress(fmt.Sprintf("running for %.0f s, %d bytes of output", time.Since(began).Seconds(), out.size.Load()))
+			call.Progress(tool.Message(fmt.Sprintf("running for %.0f s, %d bytes of output", time.Since(began).Seconds(), out.size.Load())))
 		case <-timeout:
 			return fmt.Errorf("killed after its timeout of %v", c.spec.Timeout)
 		case <-proc.Done():

@@ -32,7 +32,7 @@ func newTool(t *testing.T, spec Spec) *tool.Tool {
 }
 
 func newCall(args string) *tool.Call {
-	return &tool.Call{Arguments: json.RawMessage(args), Progress: func(string) {}}
+	return &tool.Call{Arguments: json.RawMessage(args), Progress: func(tool.Event) {}}
 }
 
 func sh(script string, args ...string) []string { return append([]string{"sh", "-c", script}, args...) }
@@ -174,8 +174,8 @@ func TestProgressIsCounts(t *testing.T) {
 	defer cancel()
 	var last string
 	call := newCall(`{}`)
-	call.Progress = func(message string) {
-		if last = message; !strings.Contains(message, " 0 bytes") {
+	call.Progress = func(e tool.Event) {
+		if last = e.String(); !strings.Contains(last, " 0 bytes") {
 			cancel()
 		}
 	}

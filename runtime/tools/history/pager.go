@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"openprogram.internal/runtime/internal/fit"
 	"openprogram.internal/runtime/redact"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/fit"
 	"openprogram.internal/sessions"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/internal/fit"
+	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/fit"
-	"openprogram.internal/runtime/tools/internal/stored"
 	"openprogram.internal/sessions"
 )
 

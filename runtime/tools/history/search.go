@@ -5,9 +5,9 @@ import (
 	"context"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/internal/fit"
+	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/fit"
-	"openprogram.internal/runtime/tools/internal/stored"
 	"openprogram.internal/sessions"
 )
 

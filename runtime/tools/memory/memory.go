@@ -8,10 +8,10 @@ import (
 	"fmt"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/internal/fit"
+	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/redact"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/fit"
-	"openprogram.internal/runtime/tools/internal/stored"
 	"openprogram.internal/sessions"
 )
 

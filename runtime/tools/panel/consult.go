@@ -120,7 +120,7 @@ func (o Options) prompts(ctx context.Context, call *tool.Call, args consultArgs)
 		p := &prompts[i]
 		p.Caller, p.Store, p.Text, p.Effort = call.Caller, o.Store, args.Prompt, args.Effort
 		p.Attachments = append(p.Attachments, files...)
-		p.Progress = func(message string) { call.Progress(p.Agent + ": " + message) }
+		p.Progress = func(e tool.Event) { call.Progress(tool.Message(p.Agent + ": " + e.String())) }
 	}
 	return prompts, err
 }

@@ -31,7 +31,7 @@ func Tools(members []Member, store *sessions.Store, turns TurnRunner) []*tool.To
 		answers := make([]Answer, len(prompts))
 		var wg sync.WaitGroup
 		for i, p := range prompts {
-			progress := func(message string) { call.Progress(p.Agent + ": " + message) }
+			progress := func(message string) { call.Progress(tool.Message(p.Agent + ": " + message)) }
 			wg.Go(func() { answers[i] = turns.RunTurn(ctx, call.Caller, p.Agent, args.Prompt, progress) })
 		}
 		wg.Wait()

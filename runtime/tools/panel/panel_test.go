@@ -41,7 +41,7 @@ func newCall(t *testing.T, arguments string) *tool.Call {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &tool.Call{Caller: tool.Caller{Identity: who, RequestID: "7"}, Arguments: json.RawMessage(arguments), Progress: func(string) {}}
+	return &tool.Call{Caller: tool.Caller{Identity: who, RequestID: "7"}, Arguments: json.RawMessage(arguments), Progress: func(tool.Event) {}}
 }
 
 // run returns the tool's text, or else the code of its failure.
@@ -84,10 +84,10 @@ func TestConsult(t *testing.T) {
 					started []string
 				)
 				call, begun := newCall(t, `{"prompt":"why"`+tt.agents+`}`), time.Now()
-				call.Progress = func(message string) {
+				call.Progress = func(e tool.Event) {
 					mu.Lock()
 					defer mu.Unlock()
-					started = append(started, message)
+					started = append(started, e.String())
 				}
 				if got := run(t.Context(), t, Tools(tt.members, nil, slowTurns{})[2], call); got != tt.want {
 					t.Errorf("got %s, want %s", got, tt.want)

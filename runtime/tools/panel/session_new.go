@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/stored"
 	"openprogram.internal/sessions"
 )
 

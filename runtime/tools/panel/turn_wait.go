@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/runtime/tools/history"
-	"openprogram.internal/runtime/tools/internal/stored"
 	"openprogram.internal/sessions"
 )
 

@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/internal/checkout"
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/checkout"
-	"openprogram.internal/runtime/tools/internal/git"
 	"openprogram.internal/sessions"
 )
 

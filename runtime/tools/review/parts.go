@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"openprogram.internal/runtime/tools/internal/checkout"
-	"openprogram.internal/runtime/tools/internal/git"
+	"openprogram.internal/runtime/internal/checkout"
+	"openprogram.internal/runtime/internal/git"
 )
 
 // maxParts is how many full parts one reviewer is sent in one round. The next

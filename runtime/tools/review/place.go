@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/git"
 	"openprogram.internal/sessions"
 )
 

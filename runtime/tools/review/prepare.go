@@ -9,9 +9,9 @@ import (
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/internal/worktree"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/checkout"
 	"openprogram.internal/sessions"
 )
 

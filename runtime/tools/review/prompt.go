@@ -58,7 +58,7 @@ func (v *reviewer) prompt(number, of int, attachments []agent.Attachment) agent.
 		Caller: v.call.Caller, Agent: v.agent, Text: text, Effort: model.Effort(v.review.Effort),
 		Attachments: attachments, WholeAttachments: true,
 		Instructions: strings.TrimSpace(instructions), Tools: v.tools(), ReadOnly: true,
-		Progress: func(message string) { v.progress(where + message) },
+		Progress: func(e tool.Event) { v.progress(where + e.String()) },
 	}
 }
 

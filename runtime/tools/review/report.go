@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/git"
-	"openprogram.internal/runtime/tools/internal/stored"
 	"openprogram.internal/sessions"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"openprogram.internal/runtime/internal/fit"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/fit"
 	"openprogram.internal/sessions"
 )
 

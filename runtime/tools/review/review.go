@@ -13,9 +13,9 @@ import (
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/internal/worktree"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/stored"
 	"openprogram.internal/runtime/tools/panel"
 	"openprogram.internal/runtime/tools/shared"
 	"openprogram.internal/sessions"

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"openprogram.internal/runtime/tools/internal/checkout"
-	"openprogram.internal/runtime/tools/internal/fit"
-	"openprogram.internal/runtime/tools/internal/git"
+	"openprogram.internal/runtime/internal/checkout"
+	"openprogram.internal/runtime/internal/fit"
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/sessions"
 )
 

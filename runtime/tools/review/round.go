@@ -49,7 +49,7 @@ type round struct {
 
 // start runs the reviewers side by side. The round can outlast ctx as a turn can.
 func (r *round) start(ctx context.Context) *agent.Job {
-	r.call.Progress(fmt.Sprintf("%s: round %d, %s changed", r.review.ID, r.review.Round, count(r.review.Files, "file")))
+	r.call.Progress(tool.Message(fmt.Sprintf("%s: round %d, %s changed", r.review.ID, r.review.Round, count(r.review.Files, "file"))))
 	lasting := context.WithoutCancel(ctx)
 	var tasks []func(*agent.Job)
 	for _, v := range r.reviewers {
@@ -251,7 +251,7 @@ func (v *reviewer) markSeen(review *sessions.Review, f *file, texts map[string]s
 	review.Unreviewed = slices.DeleteFunc(review.Unreviewed, func(u sessions.Unreviewed) bool { return u.Path == f.Path })
 }
 
-func (v *reviewer) progress(message string) { v.call.Progress(v.agent + ": " + message) }
+func (v *reviewer) progress(message string) { v.call.Progress(tool.Message(v.agent + ": " + message)) }
 
 func size(attachments []agent.Attachment) (bytes int) {
 	for _, a := range attachments {

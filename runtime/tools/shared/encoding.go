@@ -1,8 +1,8 @@
 package shared
 
 import (
+	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/text"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/text"
 	"openprogram.internal/runtime/tools/shared/internal/match"
 )
 

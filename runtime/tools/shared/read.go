@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/text"
 )
 
 func (l *library) readTool() *tool.Tool {

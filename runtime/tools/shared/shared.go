@@ -8,11 +8,11 @@ import (
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/internal/child"
 	"openprogram.internal/runtime/internal/mask"
+	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/redact"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/runtime/tools/external"
-	"openprogram.internal/runtime/tools/internal/text"
 )
 
 const (

@@ -3,7 +3,7 @@ package shared
 import (
 	"slices"
 
-	"openprogram.internal/runtime/tools/internal/text"
+	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/tools/shared/internal/match"
 )
 

@@ -110,7 +110,7 @@ func (f *fixture) begin(ctx context.Context, bareName, args string) <-chan *outc
 	go func() {
 		o.result, o.err = found.Run(ctx, &tool.Call{
 			Arguments: json.RawMessage(args),
-			Progress:  func(message string) { o.progress = append(o.progress, message) },
+			Progress:  func(e tool.Event) { o.progress = append(o.progress, e.String()) },
 			Declined:  func() { o.declined.Add(1) },
 		})
 		done <- o

@@ -103,7 +103,7 @@ func (ps *pendingCalls) progress(params json.RawMessage) {
 	defer ps.mu.Unlock()
 	for _, p := range ps.active {
 		if p.token == note.Token {
-			p.call.Progress(message)
+			p.call.Progress(tool.Message(message))
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/coregx/ahocorasick"
 
-	"openprogram.internal/runtime/tools/internal/text"
+	"openprogram.internal/runtime/internal/text"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"regexp/syntax"
 	"unicode/utf8"
 
-	"openprogram.internal/runtime/tools/internal/text"
+	"openprogram.internal/runtime/internal/text"
 )
 
 // A line's length times the size of the program bounds the work of matching.

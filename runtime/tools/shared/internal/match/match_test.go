@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"openprogram.internal/runtime/tools/internal/text"
+	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/tools/shared/internal/match"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"openprogram.internal/runtime/tools/internal/git"
+	"openprogram.internal/runtime/internal/git"
 )
 
 // A File is one changed file.

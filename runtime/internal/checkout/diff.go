@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/git"
 )
 
 // A Request says what to compare, in the caller's words. The zero Request is

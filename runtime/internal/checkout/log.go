@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"openprogram.internal/runtime/tools/internal/git"
+	"openprogram.internal/runtime/internal/git"
 )
 
 // A Log is some commits, newest first, with their text masked.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/git"
 )
 
 var (

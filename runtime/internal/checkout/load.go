@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/share"
-	"openprogram.internal/runtime/tools/internal/git"
 )
 
 // These bound the memory of one diff. The smallest files are taken first.

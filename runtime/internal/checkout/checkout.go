@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/share"
-	"openprogram.internal/runtime/tools/internal/git"
-	"openprogram.internal/runtime/tools/internal/text"
 )
 
 // timeLimit ends a git that waits for ever, as on a FIFO in a file's place.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/share"
-	"openprogram.internal/runtime/tools/internal/git"
 )
 
 // Texts returns files of the source's repository as [File.Texts] would hold

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/internal/git"
 )
 
 const (
