@@ -8,6 +8,7 @@ replace openprogram.internal/authority => ../authority
 
 require (
 	charm.land/catwalk v0.52.1
+	github.com/bluekeyes/go-gitdiff v0.9.0
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/coregx/ahocorasick v0.3.1
 	github.com/google/jsonschema-go v0.4.3

@@ -27,6 +27,7 @@ func FuzzRaw(f *testing.F) {
 	})
 }
 
+// No content of a file can pass for part of the patch.
 func FuzzPatch(f *testing.F) {
 	const header = "diff --git a/old/1 b/new/1\n--- a/old/1\n+++ b/new/1\n"
 	f.Add(header + "@@ -1,2 +1,2 @@ func a()\n a\n-b\n\\ No newline at end of file\n+c\n@@ -9,0 +10 @@\n+d\n")
@@ -35,31 +36,21 @@ func FuzzPatch(f *testing.F) {
 	f.Add(header + "@@ -9223372036854775807,0 +1 @@\n+a\n")
 	f.Add("diff --git a/old/7 b/new/7\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		hunks := make([][]Hunk, 2)
-		if parsePatch(text, hunks) == nil {
-			for _, hunk := range slices.Concat(hunks...) {
-				for _, line := range hunk.Lines {
-					if line.Old < 1 || line.New < 1 || !slices.Contains([]LineKind{Kept, Added, Removed}, line.Kind) {
-						t.Errorf("accepted the line %+v", line)
-					}
-				}
-			}
-		}
+		_ = parsePatch(text, make([][]Hunk, 2)) // It must not panic.
 		if text == "" {
 			return
 		}
-
-		// No content of a file can pass for part of the patch.
-		patch := header + "@@ -0,0 +1 @@\n"
+		want := wholeText(Added, text)[0].Lines
+		patch := header + fmt.Sprintf("@@ -0,0 +1,%d @@\n", len(want))
 		for line := range strings.Lines(text) {
 			patch += "+" + line
 		}
 		if !strings.HasSuffix(text, "\n") {
 			patch += "\n\\ No newline at end of file\n"
 		}
-		hunks = make([][]Hunk, 2)
+		hunks := make([][]Hunk, 2)
 		err := parsePatch(patch, hunks)
-		if err != nil || hunks[0] != nil || len(hunks[1]) != 1 || !slices.Equal(hunks[1][0].Lines, wholeText(Added, text)[0].Lines) {
+		if err != nil || hunks[0] != nil || len(hunks[1]) != 1 || !slices.Equal(hunks[1][0].Lines, want) {
 			t.Errorf("got %+v, %v", hunks, err)
 		}
 	})

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
 )
 
 // A Hunk is a run of changed lines, with those around them.
@@ -81,79 +83,59 @@ func (r *Repository) Hunks(ctx context.Context, pairs []Texts, context int) ([][
 
 // wholeText spares git the files that were added or deleted.
 func wholeText(kind LineKind, text string) []Hunk {
-	b := hunkBuilder{old: 1, new: 1}
+	var lines []Line
 	for line := range strings.Lines(text) {
-		b.add(kind, line)
+		lines = append(lines, newLine(kind, line))
 	}
-	return []Hunk{b.Hunk}
+	return []Hunk{{Lines: numbered(lines, 1, 1)}}
 }
 
 // parsePatch reads git's patch of files whose names are indexes into hunks.
 func parsePatch(patch string, hunks [][]Hunk) error {
-	// Every line of text has a prefix, so none can be taken for a header.
-	for _, file := range strings.Split("\n"+patch, "\ndiff --git a/old/")[1:] {
-		name, _, _ := strings.Cut(file, " ")
-		i, err := strconv.Atoi(name)
+	files, _, err := gitdiff.Parse(strings.NewReader(patch))
+	if err != nil {
+		return errOutput // The parser's own words could quote a line.
+	}
+	for _, file := range files {
+		i, err := strconv.Atoi(filepath.Base(file.NewName))
 		if err != nil || i < 0 || i >= len(hunks) {
 			return errOutput
 		}
-		for _, text := range strings.Split(file, "\n@@ ")[1:] {
-			hunk, err := parseHunk(text)
-			if err != nil {
-				return err
+		for _, f := range file.TextFragments {
+			var lines []Line
+			for _, line := range f.Lines {
+				lines = append(lines, newLine(LineKind(line.Op.String()[0]), line.Line))
 			}
-			hunks[i] = append(hunks[i], hunk)
+			lines = numbered(lines, firstLine(f.OldPosition, f.OldLines), firstLine(f.NewPosition, f.NewLines))
+			hunks[i] = append(hunks[i], Hunk{Heading: f.Comment, Lines: lines})
 		}
 	}
 	return nil
 }
 
-// parseHunk reads "-OLD,COUNT +NEW,COUNT @@ HEADING" and the lines below it.
-func parseHunk(text string) (Hunk, error) {
-	header, body, _ := strings.Cut(text, "\n")
-	ranges, heading, _ := strings.Cut(header, " @@")
-	oldRange, newRange, _ := strings.Cut(ranges, " ")
-	b := hunkBuilder{Hunk: Hunk{Heading: strings.TrimSpace(heading)}, old: firstLine(oldRange), new: firstLine(newRange)}
-	for line := range strings.SplitSeq(strings.TrimSuffix(body, "\n"), "\n") {
-		switch {
-		case line == "" || !strings.ContainsAny(line[:1], ` +-\`) || b.old < 1 || b.new < 1:
-			return Hunk{}, errOutput
-		case line[0] != '\\':
-			b.add(LineKind(line[0]), line[1:]+"\n")
-		case len(b.Lines) > 0:
-			b.Lines[len(b.Lines)-1].Unended = true
-		}
-	}
-	return b.Hunk, nil
-}
-
-// firstLine reads "-START,COUNT" or "+START", and returns 0 if it cannot. Git
-// starts an empty range at the line before it.
-func firstLine(lineRange string) int {
-	digits, count, _ := strings.Cut(strings.TrimLeft(lineRange, "+-"), ",")
-	start, err := strconv.ParseInt(digits, 10, 32)
-	if err != nil {
-		return 0
-	}
-	if count == "0" {
+// firstLine allows for git's starting an empty range at the line before it.
+func firstLine(start, count int64) int {
+	if count == 0 {
 		start++
 	}
 	return int(start)
 }
 
-// A hunkBuilder numbers the lines that it is given.
-type hunkBuilder struct {
-	Hunk
-	old, new int
+func newLine(kind LineKind, line string) Line {
+	text, ended := strings.CutSuffix(line, "\n")
+	return Line{Kind: kind, Text: text, Unended: !ended}
 }
 
-func (b *hunkBuilder) add(kind LineKind, line string) {
-	text, ended := strings.CutSuffix(line, "\n")
-	b.Lines = append(b.Lines, Line{Kind: kind, Old: b.old, New: b.new, Text: text, Unended: !ended})
-	if kind != Added {
-		b.old++
+// numbered gives a hunk's lines their numbers, from those of the first.
+func numbered(lines []Line, oldNumber, newNumber int) []Line {
+	for i, line := range lines {
+		lines[i].Old, lines[i].New = oldNumber, newNumber
+		if line.Kind != Added {
+			oldNumber++
+		}
+		if line.Kind != Removed {
+			newNumber++
+		}
 	}
-	if kind != Removed {
-		b.new++
-	}
+	return lines
 }
