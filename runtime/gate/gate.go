@@ -44,7 +44,7 @@ type Request struct {
 	// ReadOnly puts every tool that may change something out of reach.
 	ReadOnly bool
 	// TurnTools exist for this turn alone. They are in no registry, so they need
-	// no exposure and nothing else can call them. The ladder still applies.
+	// no exposure and nothing else can call them. The policy still applies.
 	TurnTools []*tool.Tool
 	// Progress may be nil. It must not block.
 	Progress func(tool.Event)
@@ -176,7 +176,7 @@ func (g *Gate) mayCall(req Request, name string, paths []authority.Path) bool {
 		g.policyWith(new(aliasFinder)).Decide(req.Caller.Identity, g.facts(t, paths)).Verdict == authority.Run
 }
 
-// judge returns nil if the ladder, or the owner when asked, lets the call run.
+// judge returns nil if the policy, or the owner when asked, lets the call run.
 func (g *Gate) judge(ctx context.Context, t *tool.Tool, call *tool.Call) *Denial {
 	decision := g.policyWith(new(aliasFinder)).Decide(call.Caller.Identity, g.facts(t, call.Paths))
 	switch decision.Verdict {

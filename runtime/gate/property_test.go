@@ -59,7 +59,7 @@ func anySetting(t *rapid.T) setting {
 	}
 }
 
-// expect is the documented behaviour, worked out without the gate or the ladder.
+// expect is the documented behaviour, worked out without the gate or the policy.
 func (s setting) expect(inTurn, wellFormed bool, paths []place) string {
 	external := s.kind != "built in"
 	some := func(f func(place) bool) bool { return slices.ContainsFunc(paths, f) }
@@ -140,7 +140,7 @@ func naming(root string, paths []place) string {
 }
 
 // forAnySetting tries many settings for each of rapid's checks, since few of
-// them reach the foot of the ladder.
+// them reach the policy's last check.
 func forAnySetting(t *testing.T, check func(*rapid.T, *rig, setting, string)) {
 	root := tree(t, "work", "other", "state", "work/out -> ../other", "work/innocent -> @/state/token")
 	shared := newRig(t) // one audit log, since closing one waits for the disk

@@ -23,9 +23,6 @@ func RealPath(abs string) (string, error) {
 	if !filepath.IsAbs(abs) || len(abs) > maxPathLength {
 		return "", fmt.Errorf("not an absolute path of at most %d bytes", maxPathLength)
 	}
-	if isLinkFree(abs) {
-		return filepath.Clean(abs), nil
-	}
 	resolved, rest, links := "/", abs, 0
 	for rest != "" {
 		var name string

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"openprogram.internal/runtime/internal/sniff"
 	"openprogram.internal/runtime/tool"
@@ -58,10 +57,7 @@ func (g *Gate) inspect(t *tool.Tool, result tool.Result) (tool.Result, error) {
 	clean := make(tool.Result, len(result))
 	for i, block := range result {
 		if block.MediaType == "" && block.Image == nil {
-			if !utf8.ValidString(block.Text) { // Checking is much faster than repairing.
-				block.Text = strings.ToValidUTF8(block.Text, "\uFFFD")
-			}
-			clean[i].Text = g.Secrets.Hide(block.Text)
+			clean[i].Text = g.Secrets.Hide(strings.ToValidUTF8(block.Text, "\uFFFD"))
 			continue
 		}
 		actual := sniff.ImageType(block.Image)

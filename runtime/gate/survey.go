@@ -62,7 +62,7 @@ func (g *Gate) listTools(ctx context.Context, wanted func(*source) bool) []*tool
 // An Outlook is what the gate would do with a well-formed call to a tool.
 type Outlook struct {
 	Exposed bool
-	// Decision is the ladder's, for the most favourable paths.
+	// Decision is the policy's, for the most favourable paths.
 	Decision authority.Decision
 	// Conditions are the rules with globs, which depend on the real paths.
 	Conditions []string

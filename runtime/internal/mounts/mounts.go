@@ -80,8 +80,8 @@ func holds(dir, abs string) bool {
 	return len(abs) >= len(dir) && sameName(abs[:len(dir)], dir) && (len(abs) == len(dir) || abs[len(dir)] == '/')
 }
 
-// Reading the table costs about as much as reading a shared file, and no
-// caller can change it.
+// A search or a diff consults the table for each of its files, and no caller
+// can change it.
 const maxAge = time.Second
 
 // A Cache keeps the table for a second. Its zero value is ready for concurrent

@@ -3,15 +3,9 @@ package shared_test
 import (
 	"go/build"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 )
-
-func BenchmarkRead(b *testing.B) {
-	w := newWorld(b, files{"app/f": strings.Repeat(strings.Repeat("x", 63)+"\n", 64)})
-	measure(b, w, "read", args{Path: "app/f"})
-}
 
 func BenchmarkGoSource(b *testing.B) {
 	const alternatives = "SetReadBuffer|SetWriteBuffer|SetNoDelay|SetLinger|LookupCNAME|LookupSRV|LookupTXT|LookupNetIP|" +

@@ -124,7 +124,7 @@ func (s *search) inFile(ctx context.Context, e *share.Entry, out *page) error {
 		return s.addWithContext(ctx, out, path, scanner, matches)
 	}
 	for _, m := range matches {
-		if err := out.add(label(path, m.number, ":"), m.text); err != nil {
+		if err := out.add(grepLine(path, m.number, ":", m.text)); err != nil {
 			return err
 		}
 	}
@@ -163,11 +163,11 @@ func (s *search) addWithContext(ctx context.Context, out *page, path string, sca
 			continue
 		}
 		if number > lastShown+1 {
-			if err := out.add([]byte(groupSeparator)); err != nil {
+			if err := out.add(groupSeparator); err != nil {
 				return err
 			}
 		}
-		if err := out.add(label(path, number, mark), line); err != nil {
+		if err := out.add(grepLine(path, number, mark, line)); err != nil {
 			return err
 		}
 		lastShown = number
@@ -175,6 +175,6 @@ func (s *search) addWithContext(ctx context.Context, out *page, path string, sca
 	return scanner.Err()
 }
 
-func label(path string, number int, mark string) []byte {
-	return []byte(path + mark + strconv.Itoa(number) + mark)
+func grepLine(path string, number int, mark string, line []byte) string {
+	return path + mark + strconv.Itoa(number) + mark + string(line)
 }

@@ -74,5 +74,5 @@ func (s *scope) outline(ctx context.Context) (tool.Result, error) {
 
 func (s *scope) listing(ctx context.Context, levels int) (*page, error) {
 	p := new(s.blank)
-	return p, s.walk(ctx, levels, func(e *share.Entry) error { return p.add([]byte(share.Quote(e.Path()))) })
+	return p, s.walk(ctx, levels, func(e *share.Entry) error { return p.add(share.Quote(e.Path())) })
 }

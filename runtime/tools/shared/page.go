@@ -25,19 +25,12 @@ func (p *page) room() int {
 	return cmp.Or(p.maxText, tool.MaxText) - noteRoom - len(p.lines) - len("\n")
 }
 
-// add appends one line made of parts, or returns errEnough.
-func (p *page) add(parts ...[]byte) error {
-	size := 0
-	for _, part := range parts {
-		size += len(part)
-	}
-	if size > p.room() {
+// add appends one line, or returns errEnough.
+func (p *page) add(line string) error {
+	if len(line) > p.room() {
 		return errEnough
 	}
-	for _, part := range parts {
-		p.lines = append(p.lines, part...)
-	}
-	p.lines = append(p.lines, '\n')
+	p.lines = append(append(p.lines, line...), '\n')
 	return nil
 }
 

@@ -71,7 +71,7 @@ func (s *scope) inParallel(ctx context.Context, do job) (*page, error) {
 	for b := range inOrder {
 		<-b.done
 		for line := range bytes.Lines(b.out.lines) {
-			if err := joined.add(line[:len(line)-1]); err != nil {
+			if err := joined.add(string(line[:len(line)-1])); err != nil {
 				return joined, err
 			}
 		}

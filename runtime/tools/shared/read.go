@@ -69,7 +69,6 @@ func (l *library) show(ctx context.Context, file io.ReaderAt, size int64, args r
 		return nil, err
 	}
 	x := excerpt{page: l.newPage(), first: max(args.Offset, 1), limit: args.Limit}
-	x.lines = make([]byte, 0, min(size*5/4, tool.MaxText))
 	return x.read(ctx, s)
 }
 
@@ -109,12 +108,11 @@ func (x *excerpt) take(number int, line []byte) bool {
 	if x.lastIsCut || x.limit > 0 && number-x.first >= x.limit {
 		return false
 	}
-	var digits [20]byte
-	label := append(strconv.AppendInt(digits[:0], int64(number), 10), '\t')
+	label := strconv.Itoa(number) + "\t"
 	if room := x.room() - len(label); x.empty() && len(line) > room {
 		line, x.lastIsCut = line[:text.Boundary(line, room)], true
 	}
-	return x.add(label, line) == nil
+	return x.add(label+string(line)) == nil
 }
 
 func (x *excerpt) finish(more string) tool.Result {

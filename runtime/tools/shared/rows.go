@@ -15,7 +15,7 @@ func (p *page) addRow(row string) bool {
 	if p.empty() {
 		row = tool.Clip(row, p.room())
 	}
-	return p.add([]byte(row)) == nil
+	return p.add(row) == nil
 }
 
 // clip cuts a line or a message that is too long for a row.

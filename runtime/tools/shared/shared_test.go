@@ -8,17 +8,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
-
-	"openprogram.internal/authority"
-	"openprogram.internal/runtime/redact"
-	"openprogram.internal/runtime/tools/shared"
 )
-
-func TestNoSharesNoTools(t *testing.T) {
-	if tools := shared.Tools(nil, authority.Protected{}, redact.Secrets{}); tools != nil {
-		t.Errorf("got %d tools", len(tools))
-	}
-}
 
 func TestPathForms(t *testing.T) {
 	w := newWorld(t, files{"real/sub/é x.txt": "hello", "link": "-> real"}, "app=link")

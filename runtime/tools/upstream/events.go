@@ -8,7 +8,8 @@ import (
 )
 
 // An eventStream is a body of server-sent events. It passes each event on
-// unchanged, once the link has seen the message in it.
+// unchanged, once the link has seen the message in it. It only finds where
+// events end, and leaves parsing to the SDK, which needs their "id" and "retry".
 type eventStream struct {
 	body    io.Closer
 	in      *bufio.Reader

@@ -49,7 +49,7 @@ func appendLine(frame []byte, in *bufio.Reader) ([]byte, error) {
 // decode returns nil if data is not a JSON-RPC message.
 func decode(data []byte) jsonrpc.Message {
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
-	if !json.Valid(data) { // this also bounds the nesting
+	if !json.Valid(data) { // The SDK would accept a message with other text after it.
 		return nil
 	}
 	msg, err := jsonrpc.DecodeMessage(data)

@@ -1,11 +1,6 @@
 package gitignore
 
-import (
-	"io/fs"
-	"os"
-	"strings"
-	"sync"
-)
+import "strings"
 
 const excludesFileKey = "core.excludesfile"
 
@@ -13,35 +8,6 @@ const excludesFileKey = "core.excludesfile"
 type setting struct {
 	key   string // "section.name" in lower case, without any subsection
 	value string
-}
-
-// A configCache parses a config file again only when it has changed. Its zero
-// value is ready for concurrent use.
-type configCache struct{ files sync.Map } // from a path to its cachedConfig
-
-type cachedConfig struct {
-	info     fs.FileInfo
-	settings []setting
-}
-
-// settings returns none for a file that is missing.
-func (c *configCache) settings(path string) ([]setting, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, unlessMissing(err)
-	}
-	if found, ok := c.files.Load(path); ok {
-		if old := found.(cachedConfig); os.SameFile(old.info, info) && old.info.ModTime().Equal(info.ModTime()) && old.info.Size() == info.Size() {
-			return old.settings, nil
-		}
-	}
-	content, err := readFollowing(path)
-	if err != nil {
-		return nil, err
-	}
-	settings := parseConfig(content)
-	c.files.Store(path, cachedConfig{info, settings})
-	return settings, nil
 }
 
 // parseConfig returns only the settings that lead to ignore files, since the

@@ -8,35 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
-	"time"
 )
 
 const maxFileSize = 4 << 20
-
-// A topCache remembers for a second that a directory is in no repository, since
-// finding that out takes a look-up at every level up to the root. Its zero
-// value is ready for concurrent use.
-type topCache struct{ outside sync.Map } // from a directory to when it was checked
-
-// find returns the top of the working tree that holds dir.
-func (c *topCache) find(dir string) (top string, ok bool) {
-	checked, known := c.outside.Load(dir)
-	fresh := known && time.Since(checked.(time.Time)) < time.Second
-	for top = dir; ; top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, gitDir)); err == nil {
-			return top, true
-		}
-		if fresh {
-			return "", false
-		}
-		if top == "/" {
-			c.outside.Store(dir, time.Now())
-			return "", false
-		}
-	}
-}
 
 // readFollowing is readRegular for a file that may be a symlink.
 func readFollowing(path string) (string, error) { return readRegular(path, os.Stat) }
@@ -55,12 +30,8 @@ func readRegular(path string, stat func(string) (fs.FileInfo, error)) (string, e
 		return "", err
 	}
 	defer f.Close()
-	content := make([]byte, info.Size())
-	n, err := f.ReadAt(content, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return "", err
-	}
-	return string(content[:n]), nil
+	content, err := io.ReadAll(io.LimitReader(f, info.Size()))
+	return string(content), err
 }
 
 func unlessMissing(err error) error {

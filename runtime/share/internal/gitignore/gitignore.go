@@ -33,14 +33,18 @@ type Rules struct {
 // above it in the same repository. If these exclude dir itself they are left
 // out, since they could only say that everything in it is ignored.
 func (g *Global) At(dir string) (*Rules, error) {
-	top, inRepository := g.tops.find(dir)
-	if !inRepository {
-		rules, err := g.withExcludes(nil, dir, worktree.GitDirs{})
-		if err != nil {
-			return nil, err
-		}
-		return rules.withIgnoreFile(dir)
+	for tree := range worktree.Above(dir) {
+		return g.descend(tree.Dir, dir)
 	}
+	rules, err := g.withExcludes(nil, dir, worktree.GitDirs{})
+	if err != nil {
+		return nil, err
+	}
+	return rules.withIgnoreFile(dir)
+}
+
+// descend enters each directory from the top of a work tree down to dir.
+func (g *Global) descend(top, dir string) (*Rules, error) {
 	rules, err := g.Enter(nil, top)
 	for name := range strings.FieldsFuncSeq(dir[len(top):], func(r rune) bool { return r == '/' }) {
 		if err != nil {

@@ -23,8 +23,6 @@ type Global struct {
 	home     string
 	defaults []string // ignore files
 	configs  []string // in git's order, the weakest first
-	cache    configCache
-	tops     topCache
 }
 
 // FindGlobal reads no file.
@@ -59,11 +57,11 @@ func (g *Global) ignoreFiles(top string, ownConfigs []string) ([]string, error) 
 			return nil
 		}
 		seen[config] = true
-		settings, err := g.cache.settings(config)
+		content, err := readFollowing(config)
 		if errors.Is(err, fs.ErrPermission) {
 			return nil // Git passes over such a file too.
 		}
-		for _, s := range settings {
+		for _, s := range parseConfig(content) {
 			if s.key == excludesFileKey {
 				files = append(files, g.expand(top, s.value))
 			} else if err := read(g.expand(filepath.Dir(config), s.value)); err != nil {

@@ -18,8 +18,7 @@ type pattern struct {
 	negated  bool
 }
 
-func parse(content string) []pattern {
-	patterns := make([]pattern, 0, strings.Count(content, "\n")+1)
+func parse(content string) (patterns []pattern) {
 	for line := range strings.SplitSeq(content, "\n") {
 		line = trimTrailingSpaces(strings.TrimSuffix(line, "\r"))
 		if line == "" || line[0] == '#' {

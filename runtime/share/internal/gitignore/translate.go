@@ -9,9 +9,6 @@ import (
 // text, and bracket expressions are spelt out. A malformed glob, which git
 // never matches, becomes the empty one.
 func translate(glob string) string {
-	if !strings.ContainsAny(glob, `{}[\`) {
-		return glob
-	}
 	var out strings.Builder
 	for glob != "" {
 		c := glob[0]
@@ -77,32 +74,20 @@ func cutMember(glob string) (member, rest string) {
 	return `\` + glob[:end], glob[end:]
 }
 
+// namedClass returns the members of a class such as [:alpha:], or "".
 func namedClass(name string) string {
-	switch name {
-	case "alnum":
-		return "0-9A-Za-z"
-	case "alpha":
-		return "A-Za-z"
-	case "blank":
-		return " \t"
-	case "cntrl":
-		return "\x01-\x1f\x7f"
-	case "digit":
-		return "0-9"
-	case "graph":
-		return `\!-~`
-	case "lower":
-		return "a-z"
-	case "print":
-		return " -~"
-	case "punct":
-		return `\!-.:-@\[-` + "`" + `\{-~`
-	case "space":
-		return " \t\n\r"
-	case "upper":
-		return "A-Z"
-	case "xdigit":
-		return "0-9A-Fa-f"
-	}
-	return ""
+	return map[string]string{
+		"alnum":  "0-9A-Za-z",
+		"alpha":  "A-Za-z",
+		"blank":  " \t",
+		"cntrl":  "\x01-\x1f\x7f",
+		"digit":  "0-9",
+		"graph":  `\!-~`,
+		"lower":  "a-z",
+		"print":  " -~",
+		"punct":  `\!-.:-@\[-` + "`" + `\{-~`,
+		"space":  " \t\n\r",
+		"upper":  "A-Z",
+		"xdigit": "0-9A-Fa-f",
+	}[name]
 }
