@@ -9,12 +9,11 @@ import (
 	"openprogram.internal/sessions/internal/db"
 )
 
-// A branch is read in pages, with no connection held in between. Pages start
-// small and double, so that a caller who stops early has read little.
+// A branch is read in pages, with no connection held in between. They are
+// small, so that a caller who stops early has read little.
 const (
-	firstPageRows = 16
-	maxPageRows   = 256
-	maxPageBytes  = 256 << 10
+	maxPageRows  = 16
+	maxPageBytes = 256 << 10
 )
 
 // The unary plus hides a parameter's value from the planner, which would
@@ -40,14 +39,9 @@ func (v *View) TranscriptBefore(ctx context.Context, sessionID, before string) i
 	return v.walk(ctx, selectTranscript, sessionID, before)
 }
 
-// Transcript returns the prompts and answers of the active branch, oldest first.
-func (v *View) Transcript(ctx context.Context, sessionID string) ([]Message, error) {
-	messages, _, err := v.TranscriptTail(ctx, sessionID, math.MaxInt)
-	return messages, err
-}
-
-// TranscriptTail is like [View.Transcript], but reads back only until it has over
-// maxText bytes of text. It counts the earlier messages that it leaves out.
+// TranscriptTail returns the prompts and answers of the active branch, oldest
+// first. It reads back only until it has over maxText bytes of text, and counts
+// the earlier messages that it leaves out.
 func (v *View) TranscriptTail(ctx context.Context, sessionID string, maxText int) (_ []Message, earlier int, _ error) {
 	messages, err := read(ctx, v, func(tx *db.Tx) (messages []Message, _ error) {
 		session, err := v.findSession(tx, sessionID)
@@ -71,56 +65,52 @@ func (v *View) TranscriptTail(ctx context.Context, sessionID string, maxText int
 
 func (v *View) walk(ctx context.Context, query, sessionID, before string) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
-		p := pager{view: v, query: query, sessionID: sessionID, before: before, rows: firstPageRows}
-		for !p.done {
-			if err := v.db.Read(ctx, p.next); err != nil {
+		for before := before; ; {
+			p, err := read(ctx, v, func(tx *db.Tx) (page, error) { return v.pageBefore(tx, query, sessionID, before) })
+			if err != nil {
 				yield(Message{}, err)
 				return
 			}
-			for _, m := range p.page {
+			for _, m := range p.messages {
 				if !yield(m, nil) {
 					return
 				}
+				before = m.ID
+			}
+			if !p.full {
+				return
 			}
 		}
 	}
 }
 
-// A pager reads a branch one page at a time, from the newest message back.
-type pager struct {
-	view                     *View
-	query, sessionID, before string
-	rows                     int
-
-	page []Message
-	done bool
+// A page is part of a branch, newest first. Only a full one may have another
+// behind it.
+type page struct {
+	messages []Message
+	full     bool
 }
 
-// next replaces the page with the next older one.
-func (p *pager) next(tx *db.Tx) error {
-	session, err := p.view.findSession(tx, p.sessionID)
+func (v *View) pageBefore(tx *db.Tx, query, sessionID, before string) (p page, _ error) {
+	session, err := v.findSession(tx, sessionID)
 	if err != nil {
-		return err
+		return p, err
 	}
-	before := int64(math.MaxInt64)
-	if p.before != "" {
+	end := int64(math.MaxInt64)
+	if before != "" {
 		// While a message is active, the older active ones are its ancestors.
-		before = messageIDs.key(p.before)
-		if tx.Int("SELECT active FROM messages WHERE key = ? AND session = ?", before, session.key) == 0 {
-			return notFound("message")
+		end = messageIDs.key(before)
+		if tx.Int("SELECT active FROM messages WHERE key = ? AND session = ?", end, session.key) == 0 {
+			return p, notFound("message")
 		}
 	}
-	p.page = slices.Grow(p.page[:0], p.rows)
 	size := 0
-	for row := range tx.Rows(p.query, session.key, before) {
+	for row := range tx.Rows(query, session.key, end) {
 		m := scanMessage(tx, row)
-		p.page = append(p.page, m)
-		size += m.size()
-		if len(p.page) == p.rows || size >= maxPageBytes {
-			p.before, p.rows = m.ID, min(2*p.rows, maxPageRows)
-			return nil
+		p.messages, size = append(p.messages, m), size+m.size()
+		if p.full = len(p.messages) == maxPageRows || size >= maxPageBytes; p.full {
+			break
 		}
 	}
-	p.done = true
-	return nil
+	return p, nil
 }

@@ -48,10 +48,8 @@ func (t *Turn) sessionKey() int64 {
 	return t.session.key
 }
 
+// decodeBriefing returns the zero value for a message that has none.
 func decodeBriefing(stored []byte) Briefing {
-	if len(stored) == 0 {
-		return Briefing{}
-	}
 	var b Briefing
 	_ = json.Unmarshal(stored, &b) // To lose a briefing costs only a miss in the provider's cache.
 	return b

@@ -2,6 +2,7 @@ package sessions_test
 
 import (
 	"errors"
+	"math"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -34,6 +35,8 @@ func must[T any](value T, err error) T {
 }
 
 func second[T any](_ T, err error) error { return err }
+
+func third[T, U any](_ T, _ U, err error) error { return err }
 
 func wantError(tb testing.TB, got, want error) {
 	tb.Helper()
@@ -86,7 +89,9 @@ func branch(tb testing.TB, store *sessions.Store, id string) (messages []session
 func transcript(tb testing.TB, store *sessions.Store, id string) string {
 	tb.Helper()
 	var texts []string
-	for _, m := range must(store.Transcript(tb.Context(), id)) {
+	messages, _, err := store.TranscriptTail(tb.Context(), id, math.MaxInt)
+	check(tb, err)
+	for _, m := range messages {
 		texts = append(texts, m.Text)
 	}
 	return strings.Join(texts, " ")

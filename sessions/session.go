@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -65,8 +64,7 @@ func (v *View) Session(ctx context.Context, id string) (Session, error) {
 func (v *View) Sessions(ctx context.Context, limit int) ([]Session, error) {
 	latestFirst := func(a, b sessionRow) int { return cmp.Compare(b.recency, a.recency) }
 	return read(ctx, v, func(tx *db.Tx) (list []Session, _ error) {
-		found := listVisible(tx, v, limit, latestFirst, func(project string) []sessionRow {
-			rows := make([]sessionRow, 0, min(max(limit, 0), maxPageRows))
+		found := listVisible(tx, v, limit, latestFirst, func(project string) (rows []sessionRow) {
 			for row := range tx.Rows(selectSessions+"WHERE project = +? ORDER BY recency DESC", project) {
 				rows = append(rows, scanSession(row))
 				if len(rows) == limit {
@@ -75,7 +73,6 @@ func (v *View) Sessions(ctx context.Context, limit int) ([]Session, error) {
 			}
 			return rows
 		})
-		list = slices.Grow(list, len(found))
 		for _, row := range found {
 			list = append(list, row.Session)
 		}

@@ -77,7 +77,7 @@ func TestUnknownIDs(t *testing.T) {
 	}
 	for name, err := range map[string]error{
 		"Session":                    second(store.Session(ctx, "nope")),
-		"Transcript":                 second(store.Transcript(ctx, "nope")),
+		"TranscriptTail":             third(store.TranscriptTail(ctx, "nope", 1)),
 		"ContinueTurn":               second(store.ContinueTurn(ctx, "nope", sessions.Message{Text: "x"})),
 		"Branch":                     walked,
 		"DeleteSession":              store.DeleteSession(ctx, "nope"),

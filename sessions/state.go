@@ -44,33 +44,24 @@ func (v *View) LastTurn(ctx context.Context, sessionID string) (State, Message, 
 func (v *View) stateAndHead(ctx context.Context, sessionID string) (State, int64, error) {
 	var unlockedAt int64
 	for {
-		head, err := read(ctx, v, func(tx *db.Tx) (headMessage, error) { return v.findHead(tx, sessionID) })
+		var answered bool
+		head, err := read(ctx, v, func(tx *db.Tx) (int64, error) {
+			session, err := v.findSession(tx, sessionID)
+			answered = tx.Int("SELECT kind = 'answer' FROM messages WHERE key = ?", session.head) != 0
+			return session.head, err
+		})
 		switch {
-		case err != nil || head.key == 0:
+		case err != nil || head == 0:
 			return "", 0, err
-		case head.kind == Answer:
-			return Finished, head.key, nil
-		case head.key == unlockedAt:
-			return Stopped, head.key, nil
+		case answered:
+			return Finished, head, nil
+		case head == unlockedAt:
+			return Stopped, head, nil
 		}
 		if held, err := v.db.Claimed(sessionID); held || err != nil {
-			return Running, head.key, err
+			return Running, head, err
 		}
 		// The turn may have answered and let go since its head was read.
-		unlockedAt = head.key
+		unlockedAt = head
 	}
-}
-
-type headMessage struct {
-	key  int64
-	kind Kind
-}
-
-func (v *View) findHead(tx *db.Tx, sessionID string) (headMessage, error) {
-	for row := range tx.Rows("SELECT project, head, coalesce((SELECT kind FROM messages WHERE key = head), '') FROM sessions WHERE id = ?", sessionID) {
-		if v.Sees(row.Text()) {
-			return headMessage{key: row.Key(), kind: Kind(row.Text())}, nil
-		}
-	}
-	return headMessage{}, notFound("session")
 }

@@ -71,15 +71,10 @@ func (v *View) projects(tx *db.Tx) (projects []projectRow) {
 
 // addProject must be called before anything is stored in a project.
 func addProject(tx *db.Tx, dir string) {
-	if dir != "" {
-		tx.Exec("INSERT OR IGNORE INTO projects (dir) VALUES (?)", dir)
-	}
+	tx.Exec("INSERT OR IGNORE INTO projects (dir) VALUES (?)", dir)
 }
 
 func partitionOf(tx *db.Tx, dir string) search.Partition {
-	if dir == "" {
-		return 0
-	}
 	return search.Partition(tx.Int("SELECT key FROM projects WHERE dir = ?", dir))
 }
 
@@ -96,14 +91,10 @@ func (v *View) index(tx *db.Tx, table search.Table) search.Index {
 // that v sees. It asks list for each project's own, in that order, so the cost
 // does not depend on what other projects hold. A limit of 0 or less means all.
 func listVisible[T any](tx *db.Tx, v *View, limit int, order func(a, b T) int, list func(project string) []T) (all []T) {
-	projects := v.projects(tx)
-	if len(projects) == 1 {
-		return list(projects[0].dir)
-	}
-	for _, p := range projects {
+	for _, p := range v.projects(tx) {
 		all = append(all, list(p.dir)...)
 	}
-	slices.SortFunc(all, order)
+	slices.SortStableFunc(all, order)
 	if limit > 0 {
 		all = all[:min(len(all), limit)]
 	}

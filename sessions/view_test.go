@@ -203,7 +203,7 @@ func (w *world) tryEveryRoute(view *sessions.View, id string) error {
 	ctx := w.t.Context()
 	_, _, err := view.LastTurn(ctx, id)
 	errs := []error{
-		err, second(view.Session(ctx, id)), second(view.State(ctx, id)), second(view.Transcript(ctx, id)),
+		err, second(view.Session(ctx, id)), second(view.State(ctx, id)), third(view.TranscriptTail(ctx, id, 1)),
 		second(view.ContinueTurn(ctx, id, sessions.Message{Text: "intruder"})),
 	}
 	for _, err := range view.Branch(ctx, id) {

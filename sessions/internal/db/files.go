@@ -11,7 +11,7 @@ import (
 )
 
 // A fileSet identifies the database, its log and the log's index.
-type fileSet [3]fileID
+type fileSet [3]fs.FileInfo
 
 // create makes an empty database if there is none, so that SQLite's own files
 // inherit its mode. It never opens an existing one: closing that descriptor
@@ -60,7 +60,7 @@ func (db *DB) rememberFiles() error {
 	var files fileSet
 	for i, name := range db.fileNames {
 		var err error
-		if files[i], _, err = lookAt(name); err != nil {
+		if files[i], err = os.Lstat(name); err != nil {
 			return err
 		}
 	}
@@ -76,13 +76,13 @@ func (db *DB) checkFiles() error {
 		return nil
 	}
 	for i, name := range db.fileNames {
-		id, size, err := lookAt(name)
+		info, err := os.Lstat(name)
 		switch {
-		case errors.Is(err, fs.ErrNotExist), err == nil && id != files[i]:
+		case errors.Is(err, fs.ErrNotExist), err == nil && !os.SameFile(info, files[i]):
 			return &Fault{Deleted, db.path, fmt.Errorf("%s was deleted or replaced while in use", filepath.Base(name))}
 		case err != nil:
 			return err
-		case name == db.path && size == 0:
+		case name == db.path && info.Size() == 0:
 			return &Fault{Corrupt, db.path, errors.New("the file was emptied while in use")}
 		}
 	}

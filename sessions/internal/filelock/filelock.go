@@ -17,7 +17,7 @@ var ErrHeld = errors.New("lock is held")
 // A Lock is one locked byte. The kernel ties a lock to an open file
 // description, so each Lock opens the file for itself.
 type Lock struct {
-	fd   int // Setting up an os.File would cost more than the lock does.
+	fd   int // An os.File would let the garbage collector release the lock.
 	path string
 }
 

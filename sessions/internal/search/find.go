@@ -70,7 +70,7 @@ func (ix Index) Find(tx *db.Tx, q Query, rarity Rarity, limit int) []int64 {
 	if limit <= 0 {
 		limit = math.MaxInt
 	}
-	if len(q.terms) == 0 || ix.empty(tx) {
+	if len(q.terms) == 0 {
 		return nil
 	}
 	lists := ix.lookUp(tx, q, limit)

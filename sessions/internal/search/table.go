@@ -141,7 +141,3 @@ func (ix Index) size(tx *db.Tx) (size float64) {
 	}
 	return size
 }
-
-func (ix Index) empty(tx *db.Tx) bool {
-	return tx.Int("SELECT 1 FROM "+string(ix.Table)+" LIMIT 1") == 0
-}
