@@ -53,3 +53,42 @@ func (v *View) SearchNotes(ctx context.Context, query string, filter NoteFilter)
 		return notes, nil
 	})
 }
+
+// Indexing a message would be a third of the work of its commit, so messages
+// are indexed in batches. The backlog is whatever is newer than the mark in the
+// table "indexed", and anything that uses the index clears the backlog first.
+const (
+	indexBatch = 32
+	// A longer text is analysed before its own commit, while no lock is held.
+	maxBacklogText = 16 << 10
+
+	searchable = `messages m CROSS JOIN sessions s ON s.key = m.session CROSS JOIN projects p ON p.dir = s.project
+		WHERE m.active = 1 AND m.kind <> 'step'`
+	newestIndexed = "(SELECT message FROM indexed)"
+	backlog       = searchable + " AND m.key > " + newestIndexed
+)
+
+// indexBacklog adds the backlog to the index.
+func indexBacklog(tx *db.Tx) {
+	for row := range tx.Rows("SELECT p.key, m.key, m.text FROM " + backlog + " ORDER BY m.key") {
+		messageIndex.Add(tx, search.Partition(row.Key()), row.Key(), search.Analyse(row.Text()))
+	}
+	markIndexed(tx)
+}
+
+// markIndexed records that there is no backlog.
+func markIndexed(tx *db.Tx) {
+	tx.Exec("UPDATE indexed SET message = (SELECT coalesce(max(key), 0) FROM messages)")
+}
+
+// indexBacklogIfAny takes the write lock only if there is a backlog.
+func (v *View) indexBacklogIfAny(ctx context.Context) error {
+	behind, err := read(ctx, v, func(tx *db.Tx) (bool, error) { return tx.Int("SELECT 1 FROM "+backlog) != 0, nil })
+	if err != nil || !behind {
+		return err
+	}
+	return v.db.Write(ctx, func(tx *db.Tx) error {
+		indexBacklog(tx)
+		return nil
+	})
+}

@@ -1,12 +1,17 @@
 package share
 
 import (
+	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/share/internal/confine"
+	"openprogram.internal/runtime/share/internal/gitignore"
 )
 
 // An Entry is a file or directory that may be seen.
@@ -74,6 +79,103 @@ type File struct {
 func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.content.ReadAt(p, offset) }
 
 func (f *File) Close() error { return f.content.Close() }
+
+// Walk visits, in path order, each file at or below e that may be seen, and
+// each directory that it does not enter: one that is levels down, or behind a
+// symlink. It stops at a fault or at visit's first error. A visitor that opens
+// an entry later must call [Entry.Retain].
+func (e *Entry) Walk(ctx context.Context, levels int, visit func(*Entry) error) error {
+	switch {
+	case e.kind == fs.ModeSymlink:
+		target, err := e.filter.follow(e.path)
+		if err != nil {
+			return OnlyFault(err)
+		}
+		// What a linked directory holds is walked under its real name.
+		return visit(target)
+	case !e.IsDir() || levels == 0:
+		return visit(e)
+	}
+	dir, err := e.openDir()
+	if err != nil {
+		return OnlyFault(err)
+	}
+	defer dir.Release()
+	children, err := e.children(ctx, dir)
+	if err != nil {
+		return OnlyFault(err)
+	}
+	for _, child := range children {
+		err := ctx.Err()
+		if err == nil && !e.filter.restricted.covers(child.path) {
+			err = child.Walk(ctx, levels-1, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Entry) openDir() (*confine.Dir, error) {
+	if e.parent != nil {
+		return e.parent.Dir(filepath.Base(e.path.Real))
+	}
+	return confine.OpenDir(e.filter.folder.dir, e.filter.folder.rel(e.path.Real))
+}
+
+// children returns, in path order, what is neither protected nor ignored in
+// e, which is open as dir. Symlinks are judged by their own names only.
+func (e *Entry) children(ctx context.Context, dir *confine.Dir) ([]*Entry, error) {
+	dirents, err := readAll(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	addsRules := func(d fs.DirEntry) bool { return gitignore.AddsRules(d.Name()) }
+	if e.parent != nil && slices.ContainsFunc(dirents, addsRules) {
+		if e.ignores, err = byEachName(e.path, e.ignores, e.filter.folder.set.global.Enter); err != nil {
+			return nil, err
+		}
+	}
+	children := make([]*Entry, 0, len(dirents))
+	for _, dirent := range dirents {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if child := e.child(dir, dirent.Name(), dirent.Type()); child != nil {
+			children = append(children, child)
+		}
+	}
+	slices.SortFunc(children, func(a, b *Entry) int { return strings.Compare(a.shown, b.shown) })
+	return children, nil
+}
+
+func readAll(ctx context.Context, dir *confine.Dir) (all []fs.DirEntry, err error) {
+	for ctx.Err() == nil {
+		some, err := dir.ReadDir(1024)
+		all = append(all, some...)
+		switch {
+		case errors.Is(err, io.EOF):
+			return all, nil
+		case err != nil:
+			return nil, err
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// child returns nil for what is hidden.
+func (e *Entry) child(dir *confine.Dir, name string, kind fs.FileMode) *Entry {
+	abs := strings.TrimSuffix(e.path.Real, "/") + "/" + name
+	path := authority.Path{Named: abs, Real: abs}
+	if e.path.Named != e.path.Real {
+		path.Named = filepath.Join(e.path.Named, name)
+	}
+	if kind&^(fs.ModeDir|fs.ModeSymlink) != 0 || e.filter.protects(path) || e.ignores.exclude(path, kind.IsDir()) {
+		return nil
+	}
+	return &Entry{filter: e.filter, path: path, shown: e.shown + name + suffix(kind), kind: kind, ignores: e.ignores, parent: dir}
+}
 
 func suffix(kind fs.FileMode) string {
 	if kind.IsDir() {

@@ -1,10 +1,12 @@
 package share
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/gate"
@@ -12,6 +14,12 @@ import (
 	"openprogram.internal/runtime/share/internal/confine"
 	"openprogram.internal/runtime/share/internal/gitignore"
 )
+
+// A Restriction reports whether the owner's rules keep a path from the
+// caller. The nil Restriction keeps back nothing.
+type Restriction func(authority.Path) bool
+
+func (r Restriction) covers(path authority.Path) bool { return r != nil && r(path) }
 
 // ErrIgnored is the error for a path that git ignores.
 var ErrIgnored = errors.New("ignored by git")
@@ -171,4 +179,22 @@ func byEachName(path authority.Path, from ignores, step func(*gitignore.Rules, s
 
 func (i ignores) exclude(path authority.Path, isDir bool) bool {
 	return i.real.Ignore(path.Real, isDir) || path.Named != path.Real && i.named.Ignore(path.Named, isDir)
+}
+
+// IsFault reports whether err is the machine's trouble or a cancellation, and
+// so says nothing about a path. A fault must not be reported as "not found".
+func IsFault(err error) bool {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno == syscall.EMFILE || errno == syscall.ENFILE || errno == syscall.ENOMEM || errno == syscall.EIO
+	}
+	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// OnlyFault returns err if it is a fault, and nil if it is just a reason to
+// leave a path out.
+func OnlyFault(err error) error {
+	if IsFault(err) {
+		return err
+	}
+	return nil
 }

@@ -3,17 +3,21 @@
 // share, protected, git-ignored, restricted by one of the owner's rules, or
 // neither an ordinary file nor a directory.
 //
+// Start with [New], which returns the [Set] of all shares. [Set.Locate] turns
+// a path argument into what the gate judges, [Set.Open] opens that, and
+// [Entry.Walk] visits what lies below it. A [Filter] judges paths that need not
+// be on disk, such as those in git's history.
+//
 // An error from this package means that a path is hidden or missing, unless
 // [IsFault] says otherwise. Callers must give one answer for both causes.
 package share
 
 import (
 	"cmp"
-	"context"
-	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
-	"syscall"
+	"strings"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/gate"
@@ -107,26 +111,180 @@ func (s *Set) Tops(restricted Restriction) ([]*Entry, error) {
 	return tops, nil
 }
 
-// A Restriction reports whether the owner's rules keep a path from the
-// caller. The nil Restriction keeps back nothing.
-type Restriction func(authority.Path) bool
+// Project returns the share that the host works in, or nil.
+func (s *Set) Project() *Folder { return s.project }
 
-func (r Restriction) covers(path authority.Path) bool { return r != nil && r(path) }
-
-// IsFault reports whether err is the machine's trouble or a cancellation, and
-// so says nothing about a path. A fault must not be reported as "not found".
-func IsFault(err error) bool {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno == syscall.EMFILE || errno == syscall.ENFILE || errno == syscall.ENOMEM || errno == syscall.EIO
-	}
-	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+// A Folder is one share, with its symlinks resolved.
+type Folder struct {
+	set        *Set
+	name       string
+	dir        string
+	repository string
+	spellings  []string // the absolute paths that an argument may use for dir
+	protected  authority.Protected
 }
 
-// OnlyFault returns err if it is a fault, and nil if it is just a reason to
-// leave a path out.
-func OnlyFault(err error) error {
-	if IsFault(err) {
-		return err
+// Name is the first element of the paths that are shown for the folder.
+func (f *Folder) Name() string { return f.name }
+
+// Dir is the folder's real directory.
+func (f *Folder) Dir() string { return f.dir }
+
+// Repository returns the directory that the folder has in common with the
+// other work trees of its repository: the main one's, if the folder is a
+// linked worktree, and otherwise its own.
+func (f *Folder) Repository() string { return f.repository }
+
+// Branch returns the branch that is checked out now in the folder, or "".
+func (f *Folder) Branch() string {
+	for tree := range worktree.Above(f.dir) {
+		return tree.Branch()
+	}
+	return ""
+}
+
+// SharesHistoryAt reports whether the folder may show the git history at abs,
+// a path in it that has no symlink. A linked worktree has all of its
+// repository's history. So one that merely lies in the folder counts only if
+// that repository is the folder's own, or is shared whole.
+func (f *Folder) SharesHistoryAt(abs string) bool {
+	for tree := range worktree.Above(abs) {
+		if rel, _ := below(f.dir, tree.Dir); rel == "" {
+			break // This tree holds the folder, so the owner chose it.
+		}
+		if tree.IsLinked() && tree.Main != f.repository && !f.set.shows(tree.Main) {
+			return false
+		}
+	}
+	return true
+}
+
+// Open opens the file or directory at rel, unless it is hidden. It follows no
+// symlink.
+func (f *Folder) Open(rel string, restricted Restriction) (*File, error) {
+	abs := filepath.Join(f.dir, rel)
+	return f.Filter(restricted).open(authority.Path{Named: abs, Real: abs})
+}
+
+// rel takes a path that is known to be in the folder.
+func (f *Folder) rel(abs string) string {
+	rel, _ := below(f.dir, abs)
+	return rel
+}
+
+func (f *Folder) holds(abs string) bool {
+	_, ok := below(f.dir, abs)
+	return ok
+}
+
+// ProjectName is the name of a project that is not one of the owner's named
+// shares, unless one of those has it.
+const ProjectName = "project"
+
+// A projectFinder works out the project from the host's directory. It reads a
+// few small files, and starts no process.
+type projectFinder struct {
+	*Set
+	protected authority.Protected
+	projects  []string
+	hostDir   string // as the host spelt it
+}
+
+func (s *Set) findProject(o Options) *Folder {
+	if o.HostDir == "" || len(o.Projects)+len(o.Shares) == 0 {
+		return nil
+	}
+	here, err := filepath.EvalSymlinks(o.HostDir + "/.")
+	if err != nil {
+		return nil
+	}
+	p := projectFinder{Set: s, protected: o.Protected, projects: o.Projects, hostDir: o.HostDir}
+
+	trees := slices.Collect(worktree.Above(here))
+	for _, tree := range trees {
+		if tree.IsLinked() && p.isApproved(tree.Main) {
+			return p.publish(tree.Dir)
+		}
+	}
+	for _, place := range s.placesOf(here) {
+		if !p.holdsHome(place.Folder.dir) {
+			return place.Folder
+		}
+	}
+	// A work tree that is wider than what was approved is passed over.
+	if len(trees) > 0 && p.isBelowProjects(trees[0].Dir, true) && !p.holdsHome(trees[0].Dir) {
+		return p.publish(trees[0].Dir)
+	}
+	if p.isBelowProjects(here, false) {
+		return p.publish(here)
 	}
 	return nil
+}
+
+// isApproved reports whether the whole of a repository is shared, or is below
+// a projects folder.
+func (p projectFinder) isApproved(main string) bool {
+	return p.isBelowProjects(main, true) || p.shows(main)
+}
+
+// shows reports whether the directory dir can be seen in some share.
+func (s *Set) shows(dir string) bool {
+	return slices.ContainsFunc(s.placesOf(dir), func(place Place) bool {
+		return place.Folder.Filter(nil).Check(place.Rel, true) == nil
+	})
+}
+
+// isBelowProjects reports whether dir is below a projects folder, with no
+// protected name on the way. The folder itself counts only if it is a
+// repository, since it otherwise stands for all the projects in it.
+func (p projectFinder) isBelowProjects(dir string, isRepository bool) bool {
+	return slices.ContainsFunc(p.projects, func(configured string) bool {
+		folder, err := gate.RealPath(configured)
+		if err != nil {
+			return false
+		}
+		rel, inside := below(folder, dir)
+		protected, _ := p.protected.Sharing(folder)
+		return inside && (rel != "" || isRepository) && !protected.Covers(dir)
+	})
+}
+
+// holdsHome reports whether dir is the home directory or lies above it.
+func (p projectFinder) holdsHome(dir string) bool {
+	home, _ := gate.RealPath(p.home) // Without a home, only / is too wide.
+	_, holds := below(strings.ToLower(dir), strings.ToLower(home))
+	return holds
+}
+
+// publish adds dir to the set, or returns nil if it may not be shared.
+func (p projectFinder) publish(dir string) *Folder {
+	if p.holdsHome(dir) {
+		return nil
+	}
+	name := ProjectName
+	for n := 2; slices.ContainsFunc(p.names, func(taken string) bool { return strings.EqualFold(taken, name) }); n++ {
+		name = fmt.Sprintf("%s-%d", ProjectName, n)
+	}
+	folder := p.add(name, dir, p.spellings(dir), p.protected)
+	if folder != nil {
+		p.names = append(p.names, name)
+	}
+	return folder
+}
+
+// spellings returns the paths by which the host and the owner know dir, which
+// differ from it where they go through a symlink.
+func (p projectFinder) spellings(dir string) (spellings []string) {
+	for _, known := range append([]string{p.hostDir}, p.projects...) {
+		resolved, err := gate.RealPath(known)
+		if err != nil || resolved == known {
+			continue
+		}
+		rel, _ := filepath.Rel(resolved, dir) // Both are absolute.
+		spelling := filepath.Join(known, rel)
+		if target, _ := gate.RealPath(spelling); target == dir {
+			spellings = append(spellings, spelling)
+		}
+	}
+	return spellings
 }

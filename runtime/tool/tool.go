@@ -1,10 +1,22 @@
 // Package tool defines a runtime tool: what it is given, what it returns and
 // how it fails. Only the gate may start one.
+//
+// To write a tool, start with [Tool]. Describe its arguments with [NewSchema],
+// and wrap its function in [Typed] to get them as a struct. The function is
+// given a [Call], and returns [Text] or [JSON], or an error from [Fail], which
+// keeps what the caller sees apart from what only the owner may.
+//
+// A [Schema] also says in words why arguments do not fit ([Schema.Validate]),
+// and corrects the slips that have only one meaning ([Schema.Repair]).
 package tool
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"strconv"
+	"time"
+	"unicode/utf8"
 
 	"openprogram.internal/authority"
 )
@@ -125,3 +137,158 @@ func decode(arguments json.RawMessage, into any) error {
 	normalised, _ := json.Marshal(fields) // they were just decoded
 	return json.Unmarshal(normalised, into)
 }
+
+const (
+	// MaxText bounds a built-in tool's text, in bytes. The tool cuts it, and
+	// says how to get the rest.
+	MaxText = 40_000
+	// MaxHostText is what every host passes on whole. The strictest cut a result
+	// at about 40,000 bytes, their own framing included.
+	MaxHostText = 36_000
+	// MaxResult bounds an external tool's result and any image, in bytes.
+	MaxResult = 4 << 20
+)
+
+// A Result is what a tool returns when it succeeds.
+type Result []Block
+
+// A Block is an image if it has a media type, and otherwise text.
+type Block struct {
+	Text      string
+	Image     []byte
+	MediaType string
+}
+
+// Oversized reports whether the result is past [MaxResult], or has more blocks
+// than an external tool may return, however empty they are.
+func (r Result) Oversized() bool {
+	const maxBlocks = 100_000
+	size := 0
+	for _, block := range r {
+		size += len(block.Text) + len(block.Image)
+	}
+	return size > MaxResult || len(r) > maxBlocks
+}
+
+// Texts returns the text of each block that is not an image.
+func (r Result) Texts() (texts []string) {
+	for _, block := range r {
+		if block.MediaType == "" {
+			texts = append(texts, block.Text)
+		}
+	}
+	return texts
+}
+
+// Text returns a result of one text block.
+func Text(text string) Result { return Result{{Text: text}} }
+
+// JSON returns a result of one text block that holds v as compact JSON.
+func JSON(v any) (Result, error) {
+	encoded, err := Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	return Text(string(encoded)), nil
+}
+
+// Marshal is [json.Marshal] without the escapes for HTML, which would make
+// code hard for a model to read.
+func Marshal(v any) (json.RawMessage, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
+}
+
+// A Timestamp is written in JSON as Unix seconds, always with a fraction.
+type Timestamp time.Time
+
+// MarshalJSON implements [json.Marshaler].
+func (t Timestamp) MarshalJSON() ([]byte, error) {
+	return strconv.AppendFloat(nil, float64(time.Time(t).UnixMicro())/1e6, 'f', 6, 64), nil
+}
+
+// Clip returns at most the first n bytes of s, never splitting a character.
+func Clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:max(n, 0)]
+}
+
+// A Code says in what way a tool failed. None of them is a denial: only the
+// gate can refuse a call.
+type Code string
+
+// Built-in tools pick from the first four.
+const (
+	NotFound           Code = "NOT_FOUND"
+	InvalidValue       Code = "INVALID_VALUE"
+	TooLarge           Code = "TOO_LARGE"
+	UnsupportedContent Code = "UNSUPPORTED_CONTENT"
+
+	Timeout         Code = "TIMEOUT"
+	Unavailable     Code = "UNAVAILABLE"
+	ExecutionFailed Code = "RUNTIME_TOOL_EXECUTION_FAILED"
+)
+
+// A sentence is the public text of a failure. The type is unexported, so other
+// packages can pass only a constant. That way the compiler keeps a tool's paths
+// and output away from the caller.
+type sentence string
+
+// A Failure is a tool's error, split into what the caller may see and what
+// only the owner may.
+type Failure struct {
+	code     Code
+	sentence sentence
+	cause    error
+	words    string // the tool's own, if the agent's model may see them
+}
+
+// Fail returns a [*Failure]. The caller sees the code and the fixed sentence;
+// the cause, which may be nil, goes to the owner's log.
+func Fail(code Code, say sentence, cause error) error {
+	return &Failure{code: code, sentence: say, cause: cause}
+}
+
+// MaxWords bounds a failed tool's own words to the agent's model, in bytes.
+const MaxWords = 2048
+
+// FailWithWords is [Fail] with the tool's own words, for the agent's model
+// alone. They must already be redacted, because they are cut to [MaxWords].
+func FailWithWords(code Code, say sentence, cause error, words string) error {
+	return &Failure{code: code, sentence: say, cause: cause, words: Clip(words, MaxWords)}
+}
+
+// Code is the way in which the tool failed.
+func (f *Failure) Code() Code { return f.code }
+
+// Public is the text for the caller.
+func (f *Failure) Public() string {
+	return "[failed] " + string(f.code) + ": " + string(f.sentence)
+}
+
+// ForAgent is the text for the agent's model. No caller may be shown it.
+func (f *Failure) ForAgent() string {
+	if f.words == "" {
+		return f.Public()
+	}
+	return f.Public() + "\n" + f.words
+}
+
+// Error includes the cause, so it is for the owner alone.
+func (f *Failure) Error() string {
+	text := string(f.code) + ": " + string(f.sentence)
+	if f.cause != nil {
+		text += ": " + f.cause.Error()
+	}
+	return text
+}
+
+func (f *Failure) Unwrap() error { return f.cause }

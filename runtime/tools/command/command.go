@@ -1,13 +1,21 @@
+// Package command makes a runtime tool of one of the owner's fixed command
+// lines. No shell is involved: an argument fills its place and nothing more.
+//
+// Start with [Spec], which [New] turns into a tool. [Spec.Validate] refuses a
+// placeholder through which a caller could choose the program or its code.
 package command
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -18,7 +26,73 @@ import (
 	"openprogram.internal/runtime/tools/external"
 )
 
+const defaultTimeout = 60 * time.Second
+
 const progressInterval = time.Second
+
+// A Spec is the owner's definition of a command.
+type Spec struct {
+	Name        string
+	Description string
+	// Argv is the program and its arguments, which may hold placeholders.
+	Argv []string
+	// Schema, if nil, allows an optional string for each placeholder.
+	Schema *tool.Schema
+	// Capability, if empty, is [authority.ProcessExec].
+	Capability authority.Capability
+	// Dir, if empty or relative, is taken from the home directory.
+	Dir string
+	// Env is added to a minimal environment.
+	Env map[string]string
+	// Timeout, if zero, is a minute.
+	Timeout time.Duration
+	// OKExitCodes, if empty, is just 0.
+	OKExitCodes []int
+	// PathArgs, unless nil, replaces the usual names of path arguments.
+	PathArgs []string
+	// ErrorsToAgent shows the agent's model what a failed run printed.
+	ErrorsToAgent bool
+}
+
+// InputSchema returns Schema, or the default if that is nil.
+func (s Spec) InputSchema() *tool.Schema {
+	if s.Schema != nil {
+		return s.Schema
+	}
+	return parse(s.Argv, nil).schema()
+}
+
+// Program returns the file that the command would run.
+func (s Spec) Program(host external.Host) (string, error) {
+	if err := s.Validate(); err != nil {
+		return "", err
+	}
+	path, _, err := child.Program{Argv: s.Argv, Env: child.Environment(host, s.Name, s.Env), Dir: s.Dir}.Locate()
+	return path, err
+}
+
+// Validate reports the first thing wrong with the spec, and how to fix it.
+func (s Spec) Validate() error {
+	if len(s.Argv) == 0 || s.Argv[0] == "" {
+		return errors.New(`argv is empty: list the program and then its arguments, as in ["git", "status"]`)
+	}
+	if s.Schema != nil {
+		if err := s.Schema.Err(); err != nil {
+			return fmt.Errorf("input_schema is not a usable JSON Schema: %w", err)
+		}
+	}
+	argv := parse(s.Argv, s.Schema)
+	if err := checkFixedCode(s.Argv, argv); err != nil {
+		return err
+	}
+	for _, name := range argv.placeholders() {
+		if s.Schema != nil && !s.Schema.Declares(name) {
+			return fmt.Errorf("argv has the placeholder {%[1]s}, which input_schema does not declare: "+
+				"add %[1]q to its properties, or write {{%[1]s}} for the literal text", name)
+		}
+	}
+	return nil
+}
 
 type command struct {
 	spec     Spec
@@ -129,4 +203,64 @@ func (c *command) wait(ctx context.Context, call *tool.Call, proc *child.Process
 			return nil
 		}
 	}
+}
+
+// An output collects what a process prints.
+type output struct {
+	size     atomic.Int64  // of stdout so far
+	overflow chan struct{} // closed once size is past the limit
+
+	readers sync.WaitGroup
+	stdout  bytes.Buffer // may be read once the readers are done
+	stderr  child.Tail
+}
+
+func capture(proc *child.Process) *output {
+	out := &output{overflow: make(chan struct{})}
+	// These copies cannot fail: they stop only when the pipe ends.
+	out.readers.Go(func() { _, _ = io.Copy(&out.stderr, proc.Stderr) })
+	out.readers.Go(func() {
+		if _, err := io.CopyN(out, proc.Stdout, tool.MaxResult+1); err == nil {
+			close(out.overflow)
+		}
+	})
+	return out
+}
+
+// Write takes the next piece of stdout.
+func (o *output) Write(p []byte) (int, error) {
+	o.size.Add(int64(len(p)))
+	return o.stdout.Write(p)
+}
+
+// explain adds the end of the process's output to the cause of its failure.
+func (o *output) explain(cause error, secrets redact.Secrets) error {
+	stderr, stdout := o.ends(secrets)
+	return withOutput(cause, stderr, stdout)
+}
+
+// ends returns the end of each stream, without secrets. Test runners and
+// linters say what is wrong on stdout.
+func (o *output) ends(secrets redact.Secrets) (stderr, stdout string) {
+	var tail child.Tail
+	_, _ = tail.Write(o.stdout.Bytes())
+	return o.stderr.Text(secrets), tail.Text(secrets)
+}
+
+func withOutput(cause error, stderr, stdout string) error {
+	if stderr != "" {
+		cause = fmt.Errorf("%w; stderr: %s", cause, stderr)
+	}
+	if stdout != "" {
+		cause = fmt.Errorf("%w; stdout: %s", cause, stdout)
+	}
+	return cause
+}
+
+// lastBytes cuts text to its last n bytes, and marks the cut.
+func lastBytes(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return "…" + strings.ToValidUTF8(text[len(text)-n:], "")
 }

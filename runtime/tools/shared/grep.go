@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -13,7 +14,7 @@ import (
 	"openprogram.internal/runtime/tools/shared/internal/match"
 )
 
-func (l *library) grepTool() *tool.Tool {
+func (ts *toolset) grepTool() *tool.Tool {
 	return &tool.Tool{
 		Name:        grepName,
 		Description: "Search the text files in shared folders for a regular expression. Returns path:line:text.",
@@ -25,7 +26,7 @@ func (l *library) grepTool() *tool.Tool {
 			`"context":{"type":"integer","minimum":0,"maximum":100,"description":"Lines to show around each match."},` +
 			encodingProperty +
 			`},"required":["pattern"],"additionalProperties":false}`),
-		Run: tool.Typed(l.grep),
+		Run: tool.Typed(ts.grep),
 	}
 }
 
@@ -38,7 +39,7 @@ type grepArgs struct {
 	Encoding   string `json:"encoding"`
 }
 
-func (l *library) grep(ctx context.Context, call *tool.Call, args grepArgs) (tool.Result, error) {
+func (ts *toolset) grep(ctx context.Context, call *tool.Call, args grepArgs) (tool.Result, error) {
 	pattern, err := match.Compile(args.Pattern, args.IgnoreCase)
 	if err != nil {
 		// The parser's error is left out of the log because it quotes the argument.
@@ -49,11 +50,11 @@ func (l *library) grep(ctx context.Context, call *tool.Call, args grepArgs) (too
 	if err != nil {
 		return nil, err
 	}
-	scope, err := l.scope(call, grepName, args.Path, args.Glob)
+	scope, err := ts.scope(call, grepName, args.Path, args.Glob)
 	if err != nil {
 		return nil, err
 	}
-	s := &search{library: l, pattern: pattern, encoding: encoding, around: args.Context}
+	s := &search{toolset: ts, pattern: pattern, encoding: encoding, around: args.Context}
 	p, err := scope.inParallel(ctx, s.inFile)
 	p.lines = bytes.TrimPrefix(p.lines, []byte(groupSeparator+"\n"))
 	switch {
@@ -78,7 +79,7 @@ const groupSeparator = "--"
 
 // A search is one call of shared_grep. It works on several files at once.
 type search struct {
-	*library
+	*toolset
 	pattern  *match.Pattern
 	encoding text.Encoding
 	around   int // lines of context
@@ -177,4 +178,42 @@ func (s *search) addWithContext(ctx context.Context, out *page, path string, sca
 
 func grepLine(path string, number int, mark string, line []byte) string {
 	return path + mark + strconv.Itoa(number) + mark + string(line)
+}
+
+const (
+	maxWholeLine = 500 // a longer one is shown only around its match
+	margin       = 120
+	ellipsis     = "…"
+)
+
+// snippet returns a copy of a matching line, or of a long one the parts near
+// each end of the match.
+func snippet(hit match.Hit) []byte {
+	line := hit.Text
+	if len(line) <= maxWholeLine && hit.Cuts == (text.Cuts{}) {
+		return slices.Clone(line)
+	}
+	at := func(i int) int { return text.Boundary(line, min(max(i, 0), len(line))) }
+	from, to := at(hit.Start-margin), at(hit.End+margin)
+	var out []byte
+	if from > 0 || hit.Before {
+		out = append(out, ellipsis...)
+	}
+	if hit.End-hit.Start > 2*margin {
+		out = append(append(out, line[from:at(hit.Start+margin)]...), ellipsis...)
+		from = at(hit.End - margin)
+	}
+	out = append(out, line[from:to]...)
+	if to < len(line) || hit.After {
+		out = append(out, ellipsis...)
+	}
+	return out
+}
+
+// lineStart returns a line, or the start of a long one.
+func lineStart(line []byte) []byte {
+	if len(line) <= maxWholeLine {
+		return line
+	}
+	return slices.Concat(line[:text.Boundary(line, 2*margin)], []byte(ellipsis))
 }

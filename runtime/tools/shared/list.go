@@ -13,7 +13,7 @@ const (
 	listingCut       = "cut to fit; for the rest, give a deeper path or a narrower glob, such as [n-z]*"
 )
 
-func (l *library) listTool() *tool.Tool {
+func (ts *toolset) listTool() *tool.Tool {
 	return &tool.Tool{
 		Name: listName,
 		Description: "List the owner's shared folders, or the files under a path in one, recursively. " +
@@ -22,7 +22,7 @@ func (l *library) listTool() *tool.Tool {
 			`"path":{"type":"string","description":"<share> or <share>/<directory>. Omit it to see the shares."},` +
 			`"glob":{"type":"string","maxLength":256,"description":"Only matching files: *.go at any depth, or src/**/*.{ts,tsx}."}` +
 			`},"additionalProperties":false}`),
-		Run: tool.Typed(l.list),
+		Run: tool.Typed(ts.list),
 	}
 }
 
@@ -31,13 +31,13 @@ type listArgs struct {
 	Glob string `json:"glob"`
 }
 
-func (l *library) list(ctx context.Context, call *tool.Call, args listArgs) (tool.Result, error) {
-	s, err := l.scope(call, listName, args.Path, args.Glob)
+func (ts *toolset) list(ctx context.Context, call *tool.Call, args listArgs) (tool.Result, error) {
+	s, err := ts.scope(call, listName, args.Path, args.Glob)
 	if err != nil {
 		return nil, err
 	}
 	levels := everyLevel
-	if l.meansAllShares(args.Path) && args.Glob == "" {
+	if ts.meansAllShares(args.Path) && args.Glob == "" {
 		levels = 0
 	}
 	p, err := s.listing(ctx, levels)

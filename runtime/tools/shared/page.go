@@ -3,6 +3,8 @@ package shared
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"fmt"
 
 	"openprogram.internal/runtime/tool"
 )
@@ -16,7 +18,7 @@ type page struct {
 	lines   []byte
 }
 
-func (l *library) newPage() page { return page{maxText: l.maxText} }
+func (ts *toolset) newPage() page { return page{maxText: ts.maxText} }
 
 func (p *page) empty() bool { return len(p.lines) == 0 }
 
@@ -40,4 +42,28 @@ func (p *page) result() tool.Result {
 
 func (p *page) resultWith(note string) tool.Result {
 	return tool.Text(string(p.lines) + "[" + note + "]")
+}
+
+// errEnough ends a walk early, because the output is full.
+var errEnough = errors.New("the output is full")
+
+// maxRowText leaves room on a page for a row's headers.
+const maxRowText = 16_000
+
+// addRow adds lines that must stay together, and reports whether they fitted.
+// A page's first row is cut to fit, so that a reader can get past any row.
+func (p *page) addRow(row string) bool {
+	if p.empty() {
+		row = tool.Clip(row, p.room())
+	}
+	return p.add(row) == nil
+}
+
+// clip cuts a line or a message that is too long for a row.
+func clip(text string) string {
+	kept := tool.Clip(text, maxRowText)
+	if len(kept) < len(text) {
+		return fmt.Sprintf("%s… [%d more bytes]", kept, len(text)-len(kept))
+	}
+	return text
 }

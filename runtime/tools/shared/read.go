@@ -1,6 +1,7 @@
 package shared
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,11 +9,12 @@ import (
 	"strconv"
 	"strings"
 
+	"openprogram.internal/runtime/internal/sniff"
 	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/tool"
 )
 
-func (l *library) readTool() *tool.Tool {
+func (ts *toolset) readTool() *tool.Tool {
 	return &tool.Tool{
 		Name:        readName,
 		Description: "Read a file in a shared folder: text as numbered lines, or a PNG, JPEG, GIF or WebP image.",
@@ -23,7 +25,7 @@ func (l *library) readTool() *tool.Tool {
 			`"rev":{"type":"string","description":"Read it as of this git commit."},` +
 			encodingProperty +
 			`},"required":["path"],"additionalProperties":false}`),
-		Run: tool.Typed(l.read),
+		Run: tool.Typed(ts.read),
 	}
 }
 
@@ -35,11 +37,11 @@ type readArgs struct {
 	Encoding string `json:"encoding"`
 }
 
-func (l *library) read(ctx context.Context, call *tool.Call, args readArgs) (tool.Result, error) {
+func (ts *toolset) read(ctx context.Context, call *tool.Call, args readArgs) (tool.Result, error) {
 	if args.Rev != "" {
-		return l.readRevision(ctx, call, args)
+		return ts.readRevision(ctx, call, args)
 	}
-	f, err := l.open(call, args.Path, nil) // The gate has applied the rules.
+	f, err := ts.open(call, args.Path, nil) // The gate has applied the rules.
 	if err != nil {
 		return nil, err
 	}
@@ -47,11 +49,28 @@ func (l *library) read(ctx context.Context, call *tool.Call, args readArgs) (too
 	if f.Entry.IsDir() {
 		return nil, tool.Fail(tool.InvalidValue, "path is a directory; shared_list shows what is in it", nil)
 	}
-	return l.show(ctx, f, f.Size, args)
+	return ts.show(ctx, f, f.Size, args)
+}
+
+// readRevision is shared_read with rev. Old files are history, so they are
+// only for a caller to whom the owner has opened that.
+func (ts *toolset) readRevision(ctx context.Context, call *tool.Call, args readArgs) (tool.Result, error) {
+	if !call.MayCall(logName) {
+		return nil, tool.Fail(tool.InvalidValue, "rev needs shared_log, which this caller cannot call on this path; leave rev out, or have the owner expose shared_log", nil)
+	}
+	source, err := ts.source(call, logName, args.Path)
+	if err != nil {
+		return nil, err
+	}
+	content, err := source.Read(ctx, args.Rev)
+	if err != nil {
+		return nil, err
+	}
+	return ts.show(ctx, strings.NewReader(content), int64(len(content)), args)
 }
 
 // show returns a file as an image, or as the page of lines that args ask for.
-func (l *library) show(ctx context.Context, file io.ReaderAt, size int64, args readArgs) (tool.Result, error) {
+func (ts *toolset) show(ctx context.Context, file io.ReaderAt, size int64, args readArgs) (tool.Result, error) {
 	encoding, err := lookupEncoding(args.Encoding)
 	if err != nil {
 		return nil, err
@@ -60,15 +79,15 @@ func (l *library) show(ctx context.Context, file io.ReaderAt, size int64, args r
 		return readImage(file, size, mediaType)
 	}
 
-	s := l.scanners.Get().(*text.Scanner)
-	defer l.scanners.Put(s)
+	s := ts.scanners.Get().(*text.Scanner)
+	defer ts.scanners.Put(s)
 	switch err := s.Reset(file, size, encoding); {
 	case errors.Is(err, text.ErrBinary):
 		return nil, tool.Fail(tool.UnsupportedContent, "the file is neither text nor a PNG, JPEG, GIF or WebP image", nil)
 	case err != nil:
 		return nil, err
 	}
-	x := excerpt{page: l.newPage(), first: max(args.Offset, 1), limit: args.Limit}
+	x := excerpt{page: ts.newPage(), first: max(args.Offset, 1), limit: args.Limit}
 	return x.read(ctx, s)
 }
 
@@ -130,4 +149,26 @@ func (x *excerpt) finish(more string) tool.Result {
 		return x.result()
 	}
 	return x.resultWith(strings.Join(notes, "; "))
+}
+
+// imageType returns the media type that a file's first bytes claim, if any.
+func imageType(file io.ReaderAt) string {
+	var head [16]byte
+	n, _ := file.ReadAt(head[:], 0) // Reading the file as text will report any error.
+	mediaType := sniff.ImageType(head[:n])
+	if mediaType == "image/gif" && bytes.IndexByte(head[:n], 0) < 0 {
+		return "" // Text may start with "GIF89a", but has no NUL.
+	}
+	return mediaType
+}
+
+func readImage(file io.ReaderAt, size int64, mediaType string) (tool.Result, error) {
+	if size > tool.MaxResult {
+		return nil, tool.Fail(tool.TooLarge, "the image is over the limit of 4 MiB", nil)
+	}
+	image := make([]byte, size)
+	if _, err := file.ReadAt(image, 0); err != nil {
+		return nil, err
+	}
+	return tool.Result{{Image: image, MediaType: mediaType}}, nil
 }

@@ -1,16 +1,22 @@
 package shared
 
 import (
+	"bytes"
 	"context"
-	"errors"
+	"fmt"
 	"math"
+	"path"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
 )
-
-// errEnough ends a walk early, because the output is full.
-var errEnough = errors.New("the output is full")
 
 const everyLevel = math.MaxInt
 
@@ -24,17 +30,17 @@ type scope struct {
 }
 
 // scope starts from path, or from every share that is there.
-func (l *library) scope(call *tool.Call, toolName, path, pattern string) (*scope, error) {
+func (ts *toolset) scope(call *tool.Call, toolName, path, pattern string) (*scope, error) {
 	g, err := parseGlob(pattern)
 	if err != nil {
 		return nil, err
 	}
-	s, restricted := &scope{glob: g, blank: l.newPage()}, restriction(call, toolName)
-	if l.meansAllShares(path) {
-		s.roots, err = l.shares.Tops(restricted)
+	s, restricted := &scope{glob: g, blank: ts.newPage()}, restriction(call, toolName)
+	if ts.meansAllShares(path) {
+		s.roots, err = ts.shares.Tops(restricted)
 		return s, err
 	}
-	root, err := l.open(call, path, restricted)
+	root, err := ts.open(call, path, restricted)
 	if err != nil {
 		return nil, err
 	}
@@ -44,8 +50,8 @@ func (l *library) scope(call *tool.Call, toolName, path, pattern string) (*scope
 
 // meansAllShares reports whether arg is one of the ways to give no path. Where
 // there is a project, "." is that.
-func (l *library) meansAllShares(arg string) bool {
-	return arg == "" || (arg == "." || arg == "./") && l.shares.Project() == nil
+func (ts *toolset) meansAllShares(arg string) bool {
+	return arg == "" || (arg == "." || arg == "./") && ts.shares.Project() == nil
 }
 
 // nothing is the result when nothing was found: the usual note, unless it was
@@ -72,4 +78,180 @@ func (s *scope) walk(ctx context.Context, levels int, visit func(*share.Entry) e
 		}
 	}
 	return nil
+}
+
+// Alternatives multiply the work of a match, which cannot be cancelled.
+const (
+	maxBraces = 3
+	maxCommas = 24
+)
+
+// Without it, a glob that is written wrongly would pass for a search that
+// found nothing.
+const noFileFits = "no file fits the glob; write it like *.go or src/**/*.{ts,tsx}"
+
+// A glob picks paths out of a walk. The zero value picks them all.
+type glob struct {
+	variants []string
+	negated  bool
+}
+
+func parseGlob(pattern string) (g glob, err error) {
+	switch {
+	case pattern == "":
+		return g, nil
+	case !doublestar.ValidatePattern(pattern):
+		return g, tool.Fail(tool.InvalidValue, "glob is malformed; close each [ and {, or escape it with a backslash", nil)
+	case strings.Count(pattern, "{") > maxBraces || strings.Count(pattern, ",") > maxCommas:
+		return g, tool.Fail(tool.InvalidValue, "glob has more than 3 {} groups or 24 commas; use a simpler one", nil)
+	}
+	pattern, g.negated = strings.CutPrefix(share.Normalise(pattern), "!")
+	if strings.HasSuffix(pattern, "/") {
+		pattern = path.Join("**", pattern, "**/*")
+	}
+	g.variants = []string{pattern}
+	// A directory such as [id] may have been copied from a listing.
+	if literal := strings.ReplaceAll(pattern, "[", `\[`); literal != pattern && doublestar.ValidatePattern(literal) {
+		g.variants = append(g.variants, literal)
+	}
+	return g, nil
+}
+
+// picks takes paths as they are shown.
+func (g glob) picks(root, shown string) bool {
+	if g.variants == nil {
+		return true
+	}
+	root, shown = share.Normalise(root), share.Normalise(strings.TrimSuffix(shown, "/"))
+	return g.negated != slices.ContainsFunc(g.variants, func(pattern string) bool { return matches(pattern, root, shown) })
+}
+
+// matches lets a pattern with a slash start from the root of the walk, from
+// the share, or from the share's name.
+func matches(pattern, root, shown string) bool {
+	if !strings.Contains(pattern, "/") {
+		return doublestar.MatchUnvalidated(pattern, path.Base(shown))
+	}
+	pattern = strings.TrimPrefix(pattern, "./")
+	fromRoot := strings.TrimPrefix(shown, root)
+	_, fromShare, _ := strings.Cut(shown, "/")
+	return doublestar.MatchUnvalidated(pattern, fromRoot) ||
+		doublestar.MatchUnvalidated(pattern, fromShare) ||
+		doublestar.MatchUnvalidated(pattern, shown)
+}
+
+const (
+	maxWorkers = 8
+	// Handing over files one by one would cost more than searching them.
+	// Batches start small all the same, so that a few large files are shared out.
+	maxBatchFiles = 32
+	// How far the workers may run ahead of a slow file.
+	maxBatchesAhead = 64
+)
+
+// A job adds what it has to say about one file to out.
+type job func(ctx context.Context, file *share.Entry, out *page) error
+
+// A batch is files that are next to each other in path order.
+type batch struct {
+	files []*share.Entry
+
+	done chan struct{} // closed once out and err are set
+	out  page
+	err  error
+}
+
+func newBatch(size int) *batch {
+	return &batch{files: make([]*share.Entry, 0, size), done: make(chan struct{})}
+}
+
+// inParallel does a job on each file in the scope, and joins the output in
+// path order. It stops at the first error in that order, or with errEnough.
+func (s *scope) inParallel(ctx context.Context, do job) (*page, error) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
+	todo, inOrder := make(chan *batch, workers), make(chan *batch, maxBatchesAhead)
+	for range workers {
+		running.Go(func() {
+			for b := range todo {
+				b.run(ctx, do)
+			}
+		})
+	}
+	var walkErr error
+	running.Go(func() {
+		defer close(inOrder)
+		defer close(todo)
+		defer recoverInto(&walkErr)
+		walkErr = s.inBatches(ctx, func(b *batch) {
+			todo <- b
+			select {
+			case inOrder <- b:
+			case <-ctx.Done():
+			}
+		})
+	})
+
+	joined := new(s.blank)
+	for b := range inOrder {
+		<-b.done
+		for line := range bytes.Lines(b.out.lines) {
+			if err := joined.add(string(line[:len(line)-1])); err != nil {
+				return joined, err
+			}
+		}
+		if b.err != nil {
+			return joined, b.err
+		}
+	}
+	if walkErr != nil {
+		return joined, walkErr
+	}
+	return joined, ctx.Err()
+}
+
+// inBatches submits every batch that it starts, so that its files are released.
+func (s *scope) inBatches(ctx context.Context, submit func(*batch)) error {
+	b := newBatch(1)
+	defer func() { submit(b) }()
+	return s.walk(ctx, everyLevel, func(e *share.Entry) error {
+		if e.IsDir() {
+			return nil
+		}
+		e.Retain()
+		b.files = append(b.files, e)
+		if len(b.files) == cap(b.files) {
+			submit(b)
+			b = newBatch(min(cap(b.files)+1, maxBatchFiles))
+		}
+		return nil
+	})
+}
+
+func (b *batch) run(ctx context.Context, do job) {
+	defer close(b.done)
+	defer recoverInto(&b.err)
+	for _, file := range b.files {
+		defer file.Release()
+	}
+	for _, file := range b.files {
+		if b.err = ctx.Err(); b.err == nil {
+			b.err = do(ctx, file, &b.out)
+		}
+		if b.err != nil {
+			return
+		}
+	}
+}
+
+// recoverInto turns a panic into an error. The gate does that only for the
+// goroutine that it runs a tool on.
+func recoverInto(err *error) {
+	if v := recover(); v != nil {
+		*err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
+	}
 }

@@ -1,5 +1,10 @@
 // Package shared holds the tools that give callers read-only access to the
-// folders that the owner has published. Package share decides what they show.
+// folders that the owner has published: shared_list, shared_read, shared_grep,
+// shared_diff and shared_log.
+//
+// Start with [New]. The tools have no rule of their own about what may be seen:
+// package [share] decides that. They mask secrets, and cut each answer to a page
+// that says how to get the rest.
 package shared
 
 import (
@@ -41,26 +46,16 @@ type Options struct {
 
 // New returns the tools.
 func New(o Options) []*tool.Tool {
-	l := newLibrary(o)
-	tools := []*tool.Tool{l.listTool(), l.readTool(), l.grepTool(), l.diffTool(), l.logTool()}
+	ts := newToolset(o)
+	tools := []*tool.Tool{ts.listTool(), ts.readTool(), ts.grepTool(), ts.diffTool(), ts.logTool()}
 	for _, t := range tools {
 		t.Capability, t.Locate = authority.MemoryRead, o.Shares.Locate
 	}
 	return tools
 }
 
-func newLibrary(o Options) *library {
-	l := &library{shares: o.Shares, maxText: o.MaxText, masks: text.Masks{Secrets: o.Secrets}}
-	if !o.ShowCredentials {
-		l.masks.Credentials = mask.NewCredentials()
-	}
-	l.gitEnv = sync.OnceValue(func() []string { return child.Environment(o.Host, "git", nil) })
-	l.scanners.New = func() any { return text.NewScanner(l.masks) }
-	return l
-}
-
-// A library is what the tools have in common.
-type library struct {
+// A toolset is what the tools have in common.
+type toolset struct {
 	shares   *share.Set
 	masks    text.Masks
 	maxText  int
@@ -68,12 +63,22 @@ type library struct {
 	gitEnv   func() []string
 }
 
+func newToolset(o Options) *toolset {
+	ts := &toolset{shares: o.Shares, maxText: o.MaxText, masks: text.Masks{Secrets: o.Secrets}}
+	if !o.ShowCredentials {
+		ts.masks.Credentials = mask.NewCredentials()
+	}
+	ts.gitEnv = sync.OnceValue(func() []string { return child.Environment(o.Host, "git", nil) })
+	ts.scanners.New = func() any { return text.NewScanner(ts.masks) }
+	return ts
+}
+
 // open opens what a call's path argument names. Its error is fit to return.
-func (l *library) open(call *tool.Call, arg string, restricted share.Restriction) (*share.File, error) {
+func (ts *toolset) open(call *tool.Call, arg string, restricted share.Restriction) (*share.File, error) {
 	if len(call.Paths) == 0 {
 		return nil, notFound(nil)
 	}
-	file, err := l.shares.Open(arg, call.Paths[0], restricted)
+	file, err := ts.shares.Open(arg, call.Paths[0], restricted)
 	if err != nil {
 		return nil, notFound(err)
 	}
@@ -95,4 +100,19 @@ func notFound(cause error) error {
 		return cause
 	}
 	return tool.Fail(tool.NotFound, "no such path in a shared folder; a path is <share>/<relative>, as shared_list shows", cause)
+}
+
+const (
+	encodingProperty = `"encoding":{"type":"string","description":"If not UTF-8, such as gbk."}`
+	encodingExamples = "gbk, shift_jis or windows-1251"
+	// notUTF8 ends the note on text whose encoding had to be guessed.
+	notUTF8 = "not UTF-8 and was read as Windows-1252; if that is wrong, set encoding, such as " + encodingExamples
+)
+
+func lookupEncoding(label string) (text.Encoding, error) {
+	encoding, ok := text.LookupEncoding(label)
+	if !ok {
+		return encoding, tool.Fail(tool.InvalidValue, "encoding is unknown; use a name that web pages use, such as "+encodingExamples, nil)
+	}
+	return encoding, nil
 }

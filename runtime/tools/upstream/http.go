@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -201,4 +203,114 @@ func (w *httpWire) refusal(req *http.Request, resp *http.Response, msg jsonrpc.M
 func blamesTheCall(err error) bool {
 	refusal, ok := errors.AsType[*jsonrpc.Error](err)
 	return ok && (refusal.Code == jsonrpc.CodeMethodNotFound || refusal.Code == jsonrpc.CodeInvalidParams)
+}
+
+// streamWait bounds the handshake's wait for the stream of notifications to
+// open. A proxy may hold its header back until the first event.
+const streamWait = 3 * time.Second
+
+// listen answers the SDK's request for the stream of notifications. That stream
+// is optional, but the SDK gives up the session if it cannot be opened or keeps
+// ending. So the SDK gets one that lasts as long as the link.
+func (w *httpWire) listen(req *http.Request) *http.Response {
+	events, feed := io.Pipe()
+	tried := make(chan struct{})
+	go func() {
+		defer feed.Close()
+		markTried := sync.OnceFunc(func() { close(tried) })
+		for pause := minBackoff; w.relay(req, feed, markTried); pause = min(2*pause, maxBackoff) {
+			select {
+			case <-time.After(pause):
+				w.link.toolsChanged.Store(true) // Word of a change may have been missed.
+			case <-w.link.life.Done():
+				return
+			}
+		}
+		<-w.link.life.Done()
+	}()
+	select {
+	case <-tried:
+	case <-time.After(streamWait):
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {eventStreamType}}, Body: events}
+}
+
+// relay opens the upstream's stream once, and copies its whole events to feed.
+// It reports whether the stream is worth opening again.
+func (w *httpWire) relay(req *http.Request, feed io.Writer, tried func()) (again bool) {
+	client := http.Client{Transport: roundTripper(w.exchange), CheckRedirect: w.checkRedirect}
+	resp, err := client.Do(req)
+	tried()
+	if err != nil {
+		return true
+	}
+	defer resp.Body.Close()
+	stream, offered := resp.Body.(*eventStream)
+	for offered {
+		event, err := stream.next()
+		if err != nil {
+			return true
+		}
+		if _, err := feed.Write(event); err != nil {
+			break
+		}
+	}
+	return resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusConflict || resp.StatusCode == http.StatusTooManyRequests
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+// An eventStream is a body of server-sent events. It passes each event on
+// unchanged, once the link has seen the message in it. It only finds where
+// events end, and leaves parsing to the SDK, which needs their "id" and "retry".
+type eventStream struct {
+	body    io.Closer
+	in      *bufio.Reader
+	link    *link
+	release func() // ends the request
+
+	unread []byte // the rest of the current event
+	err    error  // what follows it
+}
+
+func newEventStream(body io.ReadCloser, l *link, release func()) *eventStream {
+	return &eventStream{body: body, in: bufio.NewReader(body), link: l, release: release}
+}
+
+func (s *eventStream) Read(p []byte) (int, error) {
+	if len(s.unread) == 0 && s.err == nil {
+		s.unread, s.err = s.next()
+	}
+	if len(s.unread) == 0 {
+		return 0, s.err
+	}
+	n := copy(p, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+// next reads as far as the blank line that ends an event.
+func (s *eventStream) next() (event []byte, err error) {
+	var data []byte
+	for ended := false; !ended; {
+		start := len(event)
+		event, err = appendLine(event, s.in)
+		if errors.Is(err, errFrameTooLong) {
+			s.link.cut(err)
+			return nil, err
+		}
+		if piece, ok := bytes.CutPrefix(event[start:], []byte("data:")); ok {
+			data = append(data, piece...)
+		}
+		ended = err != nil || len(bytes.TrimRight(event[start:], "\r\n")) == 0
+	}
+	s.link.received(decode(data))
+	return event, err
+}
+
+func (s *eventStream) Close() error {
+	defer s.release()
+	return s.body.Close()
 }

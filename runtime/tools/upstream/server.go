@@ -1,18 +1,35 @@
+// Package upstream makes the tools of another MCP server runtime tools.
+//
+// Start with [New], which turns a [Spec] into a [Server]. That connects when
+// its tools are first needed, and again after a failure. Each connection is a
+// link: the SDK's client session, and the wire under it. Only the wire knows
+// whether the upstream is a program on stdio or an address on HTTP.
 package upstream
 
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"openprogram.internal/authority"
 	"openprogram.internal/runtime/internal/child"
 	"openprogram.internal/runtime/redact"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/runtime/tools/external"
+)
+
+const (
+	defaultTimeout      = 60 * time.Second
+	defaultStartTimeout = 2 * time.Minute
 )
 
 const (
@@ -27,6 +44,65 @@ const (
 )
 
 var errClosed = errors.New("the server is shutting down")
+
+// A Spec is the owner's definition of an upstream. It has a Command or a URL.
+type Spec struct {
+	Name    string
+	Command string
+	Args    []string
+	// Env is added to a minimal environment.
+	Env map[string]string
+
+	// URL is a remote upstream's Streamable HTTP endpoint.
+	URL     string
+	Headers map[string]string
+	// Key, unless empty, is sent as a bearer token.
+	Key string
+	// KeyErr says why the key could not be read. Nothing is sent without it.
+	KeyErr error
+
+	// Timeout bounds each call. If zero, it is a minute.
+	Timeout time.Duration
+	// StartTimeout bounds connecting and listing the tools. If zero, it is two
+	// minutes, of which callers wait no longer than Timeout.
+	StartTimeout time.Duration
+	// ErrorsToAgent shows the agent's model the words of a tool's error.
+	ErrorsToAgent bool
+	// Capabilities labels tools by their bare names. Any other tool needs
+	// [authority.ProcessExec], whatever its annotations say.
+	Capabilities map[string]authority.Capability
+	// PathArgs, unless nil, replaces the usual names of path arguments. A
+	// remote upstream has no usual ones.
+	PathArgs []string
+	// ToolPathArgs takes the place of PathArgs for one tool, by its bare name.
+	ToolPathArgs map[string][]string
+}
+
+func (s Spec) pathArgs(bareName string) []string {
+	if names := s.ToolPathArgs[bareName]; names != nil {
+		return names
+	}
+	if s.PathArgs == nil && s.URL != "" {
+		return []string{}
+	}
+	return s.PathArgs
+}
+
+// credentials returns all that a remote upstream is sent which may be secret,
+// whatever it is called, in case an error repeats it.
+func (s Spec) credentials() redact.Secrets {
+	_, query, _ := strings.Cut(s.URL, "?")
+	all := []string{s.Key, query}
+	for _, value := range s.Headers {
+		_, afterScheme, _ := strings.Cut(value, " ")
+		all = append(all, value, afterScheme)
+	}
+	parameters, _ := url.ParseQuery(query) // It returns those that are well formed.
+	for _, values := range parameters {
+		all = append(all, values...)
+	}
+	return redact.New(all...)
+}
 
 // A Server is an upstream, which runs only once it is needed. It implements
 // [tool.Source], and is safe for concurrent use.
@@ -204,4 +280,83 @@ func (s *Server) record(l *link, tools []*tool.Tool, err error) {
 		return
 	}
 	s.link, s.tools, s.backoff = l, tools, 0
+}
+
+const (
+	maxTools = 1000
+	maxPages = 1000
+	// maxListSize bounds the descriptions and schemas together, in bytes.
+	maxListSize = 16 << 20
+	maxName     = 128
+)
+
+// list reads every page of the upstream's tools.
+func (s *Server) list(ctx context.Context, l *link) ([]*tool.Tool, error) {
+	l.toolsChanged.Store(false)
+	var (
+		tools       []*tool.Tool
+		seen        = make(map[string]bool)
+		count, size int
+		cursor      string
+	)
+	for range maxPages {
+		page, err := l.session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+		if err != nil {
+			return nil, fmt.Errorf("list tools: %w", l.forLog(ctx, err))
+		}
+		for _, listed := range page.Tools {
+			schema, _ := json.Marshal(listed.InputSchema) // it was decoded from JSON
+			if listed.InputSchema == nil {
+				schema = []byte("{}")
+			}
+			count++
+			size += len(listed.Name) + len(listed.Description) + len(schema)
+			if count > maxTools || size > maxListSize {
+				return nil, fmt.Errorf("list tools: over the limit of %d tools or 16 MiB", maxTools)
+			}
+			t := s.newTool(listed, string(schema))
+			if err := cmp.Or(checkName(listed.Name, seen), t.Schema.Err()); err != nil {
+				s.host.Log.Warn("an upstream's tool is left out", "upstream", s.spec.Name,
+					"tool", l.excerpt(listed.Name), "error", l.excerpt(err.Error()))
+				continue
+			}
+			tools = append(tools, t)
+			seen[listed.Name] = true
+		}
+		if cursor = page.NextCursor; cursor == "" {
+			return tools, nil
+		}
+	}
+	return nil, fmt.Errorf("list tools: over the limit of %d pages", maxPages)
+}
+
+// newTool makes a runtime tool of a listed one. The name, description and
+// schema are the upstream's. The capability and the path arguments decide what
+// a call may do, so they come only from the owner.
+func (s *Server) newTool(listed *mcp.Tool, schema string) *tool.Tool {
+	bareName := listed.Name
+	return &tool.Tool{
+		Name:        s.spec.Name + tool.Separator + bareName,
+		Description: s.host.Secrets.Hide(listed.Description),
+		Schema:      tool.NewForeignSchema(s.host.Secrets.Hide(schema)),
+		Capability:  cmp.Or(s.spec.Capabilities[bareName], authority.ProcessExec),
+		External:    true,
+		PathArgs:    s.spec.pathArgs(bareName),
+		Run: func(ctx context.Context, call *tool.Call) (tool.Result, error) {
+			return s.call(ctx, bareName, call)
+		},
+	}
+}
+
+// checkName accepts the names that MCP recommends, and those with the "/" or ":"
+// that servers use to group their tools.
+func checkName(name string, seen map[string]bool) error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
+	if name == "" || len(name) > maxName || strings.Trim(name, allowed) != "" {
+		return fmt.Errorf(`a name must be 1 to %d letters, digits, "_", "-", ".", "/" or ":"`, maxName)
+	}
+	if seen[name] {
+		return errors.New("an earlier tool has the same name")
+	}
+	return nil
 }

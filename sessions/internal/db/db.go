@@ -4,10 +4,13 @@ package db
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"zombiezen.com/go/sqlite"
 
@@ -23,6 +26,10 @@ const (
 	setupBytes     = firstNamedByte + 1<<62
 	writerBytes    = setupBytes + filelock.MutexBytes
 )
+
+// lockTimeout bounds the wait for a process that is suspended with one of our
+// locks, and for a program that does not use them, such as the sqlite3 shell.
+const lockTimeout = 10 * time.Second
 
 // A DB is state.db in a state directory. It is safe for concurrent use.
 type DB struct {
@@ -77,6 +84,48 @@ func (db *DB) Close() error {
 	if err := errors.Join(errs...); err != nil {
 		return db.fault(err)
 	}
+	return nil
+}
+
+// Read runs work on one snapshot. Work must not call other methods of db.
+func (db *DB) Read(ctx context.Context, work func(*Tx) error) error {
+	return db.asReader(ctx, func(tx *Tx) error {
+		tx.Exec("BEGIN")
+		db.requireVersion(tx)
+		return work(tx)
+	})
+}
+
+// Write runs work and makes one synced commit, unless work fails or ctx ends
+// first. Work must not call other methods of db.
+func (db *DB) Write(ctx context.Context, work func(*Tx) error) error {
+	return db.asWriter(ctx, func(tx *Tx) error { return db.commit(ctx, tx, work) })
+}
+
+// WriteUnsynced is [DB.Write] without the wait for the disk. The commit survives
+// the death of the process, but a loss of power only once a later one is synced.
+func (db *DB) WriteUnsynced(ctx context.Context, work func(*Tx) error) error {
+	return db.asWriter(ctx, func(tx *Tx) error {
+		tx.set("synchronous = NORMAL")
+		defer func() {
+			tx.end() // The setting cannot change inside a transaction.
+			tx.set("synchronous = FULL")
+		}()
+		return db.commit(ctx, tx, work)
+	})
+}
+
+func (db *DB) commit(ctx context.Context, tx *Tx, work func(*Tx) error) error {
+	tx.execWithin(ctx, lockTimeout, "BEGIN IMMEDIATE")
+	db.requireVersion(tx)
+	if err := work(tx); err != nil {
+		return err
+	}
+	// A write is short, and the outcome of its commit must be known. So it is
+	// never interrupted, and this is the last point at which ctx counts.
+	tx.fail(ctx.Err())
+	tx.Exec("COMMIT")
+	tx.fail(db.checkFiles())
 	return nil
 }
 
@@ -176,4 +225,43 @@ func (db *DB) returnConn(conn *sqlite.Conn) {
 		return
 	}
 	db.idle = append(db.idle, conn)
+}
+
+// A child that a killed process had just forked keeps that process's locks
+// until it reaches exec. A few retries are enough to outlast it.
+const (
+	claimRetries = 5
+	claimPause   = 5 * time.Millisecond
+)
+
+// Claim takes the lock on a name, against all processes. It returns
+// [filelock.ErrHeld] if someone has it.
+func (db *DB) Claim(ctx context.Context, name string) (*filelock.Lock, error) {
+	for retries := 0; ctx.Err() == nil; retries++ {
+		lock, err := filelock.Try(db.lockPath, byteOf(name))
+		switch {
+		case err == nil:
+			return lock, nil
+		case !errors.Is(err, filelock.ErrHeld):
+			return nil, db.fault(err)
+		case retries == claimRetries:
+			return nil, err
+		}
+		time.Sleep(claimPause)
+	}
+	return nil, ctx.Err()
+}
+
+// Claimed reports whether any process has the lock on a name.
+func (db *DB) Claimed(name string) (bool, error) {
+	held, err := filelock.Held(db.lockPath, byteOf(name))
+	if err != nil {
+		return false, db.fault(err)
+	}
+	return held, nil
+}
+
+func byteOf(name string) int64 {
+	sum := sha256.Sum256([]byte(name))
+	return firstNamedByte + int64(binary.BigEndian.Uint64(sum[:])>>2)
 }

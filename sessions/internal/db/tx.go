@@ -1,11 +1,13 @@
 package db
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"time"
 
 	"zombiezen.com/go/sqlite"
+	"zombiezen.com/go/sqlite/sqlitex"
 )
 
 // A Tx is a transaction. After a statement fails, later ones do nothing and
@@ -66,6 +68,26 @@ func (tx *Tx) Exec(query string, args ...any) int {
 func (tx *Tx) Insert(query string, args ...any) int64 {
 	tx.Exec(query, args...)
 	return tx.conn.LastInsertRowID()
+}
+
+// set changes a pragma, even after a failure. It bypasses the cache of
+// statements, because some pragmas take effect when they are compiled.
+func (tx *Tx) set(setting string) {
+	tx.fail(sqlitex.ExecuteTransient(tx.conn, "PRAGMA "+setting, nil))
+}
+
+// execWithin runs a statement, and waits at most d for SQLite's locks. It polls
+// in Go, because SQLite's own time-out cannot be interrupted.
+func (tx *Tx) execWithin(ctx context.Context, d time.Duration, query string) {
+	tx.conn.SetBusyTimeout(0)
+	defer tx.conn.SetBlockOnBusy()
+	for deadline := time.Now().Add(d); tx.err == nil; time.Sleep(5 * time.Millisecond) {
+		tx.Exec(query)
+		if !tx.busy() || time.Now().After(deadline) {
+			return
+		}
+		tx.err = ctx.Err()
+	}
 }
 
 func (tx *Tx) fail(err error) {

@@ -3,8 +3,10 @@ package match
 import (
 	"bytes"
 	"iter"
+	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/coregx/ahocorasick"
@@ -128,4 +130,161 @@ func (f filter) candidates(data []byte) iter.Seq2[int, []byte] {
 			start += len(line) + 1
 		}
 	}
+}
+
+// A longer literal is cut to this many characters, which rule out as much.
+const maxLiteralLength = 32
+
+// A literal is text that a match contains.
+type literal struct {
+	text     string
+	foldCase bool
+}
+
+// required returns literals of which every match of re contains at least
+// one, or nil if it knows of none.
+func required(re *syntax.Regexp) []literal {
+	switch re.Op {
+	case syntax.OpLiteral:
+		text := string(re.Rune[:min(len(re.Rune), maxLiteralLength)])
+		return []literal{{text: text, foldCase: re.Flags&syntax.FoldCase != 0}}
+	case syntax.OpCapture, syntax.OpPlus:
+		return required(re.Sub[0])
+	case syntax.OpRepeat:
+		if re.Min > 0 {
+			return required(re.Sub[0])
+		}
+	case syntax.OpConcat:
+		var best []literal
+		for _, sub := range re.Sub {
+			if set := required(sub); shortest(set) > shortest(best) {
+				best = set
+			}
+		}
+		return best
+	case syntax.OpAlternate:
+		var all []literal
+		for _, sub := range re.Sub {
+			set := required(sub)
+			if set == nil {
+				return nil
+			}
+			all = append(all, set...)
+		}
+		return all
+	}
+	return nil
+}
+
+func shortest(set []literal) int {
+	if set == nil {
+		return 0
+	}
+	n := maxLiteralLength
+	for _, l := range set {
+		n = min(n, len(l.text))
+	}
+	return n
+}
+
+// forNeedle returns the literal, or if it ignores case, its longest part that
+// has only ASCII spellings, in lower case. It fails if too little is left.
+func (l literal) forNeedle() (part literal, ok bool) {
+	if !l.foldCase {
+		return l, true
+	}
+	longest := ""
+	for run := range strings.FieldsFuncSeq(l.text, foldsBeyondASCII) {
+		if len(run) > len(longest) {
+			longest = run
+		}
+	}
+	return literal{text: strings.ToLower(longest), foldCase: true}, len(longest) >= min(len(l.text), 3)
+}
+
+// foldsBeyondASCII is true of k and s too: the Kelvin sign and the long s.
+func foldsBeyondASCII(r rune) bool {
+	return max(r, unicode.SimpleFold(r), unicode.SimpleFold(unicode.SimpleFold(r))) >= utf8.RuneSelf
+}
+
+// spellings returns every way to write the literal. Where those would be more
+// than limit, it returns every way to write the literal's start.
+func (l literal) spellings(limit int) []string {
+	if !l.foldCase {
+		return []string{l.text}
+	}
+	all := []string{""}
+	for i, r := range l.text {
+		var longer []string
+		for _, start := range all {
+			longer = append(longer, start+string(r))
+			for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+				longer = append(longer, start+string(other))
+			}
+		}
+		if i > 0 && len(longer) > limit {
+			break
+		}
+		all = longer
+	}
+	return all
+}
+
+// The bytes of source code and prose, the most frequent first.
+const byFrequency = " \t\netarsoinlc,0u.dp/fm()x_hg=1\"bvy:2{}-TSAERCIw3P*kNO4ML6D8F;5[]79UBV'<>GH#&+W\\XY!zjKq|$%Z`QJ?@^~"
+
+// A needle finds a literal by its rarest byte, which the processor can look
+// for many bytes at a time. That is several times faster than [bytes.Index],
+// which starts from the first.
+type needle struct {
+	text     []byte
+	foldCase bool
+	rare     byte
+	offset   int // of rare in text
+}
+
+func needlesFor(l literal) []needle {
+	n := needle{text: []byte(l.text), foldCase: l.foldCase}
+	for i, c := range n.text {
+		if rarity(c) >= rarity(n.text[n.offset]) {
+			n.offset = i
+		}
+	}
+	n.rare = n.text[n.offset]
+	if !l.foldCase || n.rare < 'a' || n.rare > 'z' {
+		return []needle{n}
+	}
+	capital := n
+	capital.rare -= 'a' - 'A'
+	return []needle{n, capital}
+}
+
+func rarity(c byte) int {
+	if rank := strings.IndexByte(byFrequency, c); rank >= 0 {
+		return rank
+	}
+	return len(byFrequency)
+}
+
+// next is a [finder].
+func (n *needle) next(data []byte, from int) int {
+	for last := len(data) - len(n.text); from <= last; from++ {
+		i := bytes.IndexByte(data[from+n.offset:last+n.offset+1], n.rare)
+		if i < 0 {
+			break
+		}
+		from += i
+		// Setting 0x20 folds a letter's case, and makes this first check cheap.
+		if found := data[from : from+len(n.text)]; found[0]|0x20 == n.text[0]|0x20 && n.is(found) {
+			return from
+		}
+	}
+	return len(data)
+}
+
+func (n *needle) is(found []byte) bool {
+	if n.foldCase {
+		return bytes.EqualFold(found, n.text)
+	}
+	return bytes.Equal(found, n.text)
 }

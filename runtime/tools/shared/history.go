@@ -1,9 +1,11 @@
 package shared
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,7 +14,23 @@ import (
 	"openprogram.internal/runtime/tool"
 )
 
-func (l *library) diffTool() *tool.Tool {
+// DiffSource is what shared_diff would read at a path, for another built-in tool
+// whose caller may call that.
+func (o Options) DiffSource(call *tool.Call, path string) (checkout.Source, error) {
+	return newToolset(o).source(call, diffName, path)
+}
+
+// source is the history at a call's path argument, under the rules for the
+// named tool and for shared_read.
+func (ts *toolset) source(call *tool.Call, toolName, arg string) (checkout.Source, error) {
+	places := ts.shares.Places(arg)
+	if len(places) == 0 && filepath.Clean(arg) == "." {
+		return checkout.Source{}, tool.Fail(tool.InvalidValue, "there is no project, so path must name a share; shared_list shows them", nil)
+	}
+	return checkout.Source{Places: places, Restricted: restriction(call, toolName), Masks: ts.masks, Env: ts.gitEnv()}, nil
+}
+
+func (ts *toolset) diffTool() *tool.Tool {
 	return &tool.Tool{
 		Name:        diffName,
 		Description: "Show git changes in a shared folder: the files, then their patches. By default, all that is uncommitted, new files too.",
@@ -25,7 +43,7 @@ func (l *library) diffTool() *tool.Tool {
 			`"offset":{"type":"integer","minimum":0}` +
 			`},"additionalProperties":false}`),
 		DefaultPath: ".",
-		Run:         tool.Typed(l.diff),
+		Run:         tool.Typed(ts.diff),
 	}
 }
 
@@ -44,12 +62,12 @@ const (
 	maxDiffContext = 1_000_000
 )
 
-func (l *library) diff(ctx context.Context, call *tool.Call, args diffArgs) (tool.Result, error) {
+func (ts *toolset) diff(ctx context.Context, call *tool.Call, args diffArgs) (tool.Result, error) {
 	req := checkout.Request{Base: args.Base, Head: args.Head, Staged: args.Staged, Context: defaultDiffContext}
 	if args.Context != nil {
 		req.Context = min(*args.Context, maxDiffContext)
 	}
-	source, err := l.source(call, diffName, args.Path)
+	source, err := ts.source(call, diffName, args.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -208,4 +226,69 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func (ts *toolset) logTool() *tool.Tool {
+	return &tool.Tool{
+		Name:        logName,
+		Description: "List git commits in a shared folder, newest first.",
+		Schema: tool.NewSchema(`{"type":"object","properties":{` +
+			`"path":{"type":"string","description":"A directory or file. Default: the project."},` +
+			`"rev":{"type":"string","description":"A commit, or A..B. Default: HEAD."},` +
+			`"limit":{"type":"integer","minimum":1},` +
+			`"offset":{"type":"integer","minimum":0}` +
+			`},"additionalProperties":false}`),
+		DefaultPath: ".",
+		Run:         tool.Typed(ts.log),
+	}
+}
+
+type logArgs struct {
+	Path   string `json:"path"`
+	Rev    string `json:"rev"`
+	Limit  int    `json:"limit"`
+	Offset int    `json:"offset"`
+}
+
+const (
+	defaultCommits = 20
+	maxCommits     = 1000 // more than a page can hold
+	maxLogOffset   = 1 << 30
+)
+
+func (ts *toolset) log(ctx context.Context, call *tool.Call, args logArgs) (tool.Result, error) {
+	source, err := ts.source(call, logName, args.Path)
+	if err != nil {
+		return nil, err
+	}
+	offset := min(max(args.Offset, 1), maxLogOffset)
+	log, err := source.Log(ctx, args.Rev, offset-1, min(cmp.Or(args.Limit, defaultCommits), maxCommits))
+	if err != nil {
+		return nil, err
+	}
+	const more = "older commits follow; continue with offset=%d"
+	p := page{maxText: tool.MaxHostText}
+	for i, commit := range log.Commits {
+		if !p.addRow(commitRow(commit)) {
+			return p.resultWith(fmt.Sprintf(more, offset+i)), nil
+		}
+	}
+	switch {
+	case log.More:
+		return p.resultWith(fmt.Sprintf(more, offset+max(len(log.Commits), 1))), nil
+	case log.Shallow:
+		return p.resultWith("this is a shallow clone, whose history stops here"), nil
+	case len(log.Commits) == 0:
+		return p.resultWith("no commits"), nil
+	}
+	return p.result(), nil
+}
+
+// commitRow indents the message, so that none of it can pass for another commit.
+func commitRow(c git.Commit) string {
+	row := c.ID.Short() + " " + c.Date + " " + c.Author
+	if message := strings.TrimSpace(c.Message); message != "" {
+		row += strings.NewReplacer("\r\n", "\n  ", "\n", "\n  ", "\r", "\n  ").Replace("\n" + message)
+	}
+	return clip(row)
 }
