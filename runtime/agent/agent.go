@@ -65,10 +65,10 @@ type Settings struct {
 	// Project is the one among them that the host works in, or nil.
 	Project *share.Folder
 	Gate    *gate.Gate
-	// Store is what callers see of the runner's store, or nil for all of it.
+	// Store is what callers see of the store.
 	Store *sessions.View
 	// GateFor returns a gate like Gate whose tools use another view. It is for a
-	// turn that began in another project, and may be nil if Store never changes.
+	// turn that began in another project.
 	GateFor func(*sessions.View) *gate.Gate
 	// ReadOnly keeps every turn to tools that only read.
 	ReadOnly bool
@@ -88,7 +88,7 @@ func (s *Settings) Agent(id string) Agent {
 
 // gateFor returns the gate for a turn that sees the given part of the store.
 func (s *Settings) gateFor(view *sessions.View) *gate.Gate {
-	if s.GateFor == nil || *s.Store == *view {
+	if *s.Store == *view {
 		return s.Gate
 	}
 	return s.GateFor(view)

@@ -93,7 +93,7 @@ func (l *loop) runCall(ctx context.Context, call model.Call, progress func(tool.
 	if !l.running() {
 		return sessions.Output{}, true // The step will not be stored.
 	}
-	current, err := l.runner.settings()
+	current, err := l.runner.Settings()
 	if err != nil {
 		return sessions.Output{Text: forModel(err)}, true
 	}

@@ -15,6 +15,7 @@ import (
 	"openprogram.internal/authority"
 	"openprogram.internal/authority/audit"
 	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/ledger"
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/redact"
 	"openprogram.internal/runtime/tool"
@@ -34,6 +35,7 @@ func (f clientFunc) Complete(ctx context.Context, req model.Request) (model.Repl
 // A rig is a runner with a real store, gate and audit log.
 type rig struct {
 	*Runner
+	store    *sessions.Store
 	config   *Settings
 	t        *testing.T
 	dir      string
@@ -47,15 +49,17 @@ func newRig(t *testing.T) *rig {
 		t.Fatal(err)
 	}
 	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
+	store := sessions.New(dir)
 	config := &Settings{
+		Store:   store.All(),
 		Agents:  []Agent{{ID: Main, Model: "test/model", MaxSteps: 40, TurnTimeout: time.Minute}},
 		Gate:    &gate.Gate{Registry: new(gate.Registry), Policy: new(authority.Policy), Audit: audit.New(dir, 0), Secrets: redact.New(secret), Log: log},
 		Secrets: redact.New(secret),
 	}
-	runner := &Runner{Settings: func() (*Settings, error) { return config, nil }, Store: sessions.New(dir), Log: log}
-	r := &rig{Runner: runner, config: config, t: t, dir: dir, caller: tool.Caller{Identity: who}}
+	runner := &Runner{Settings: func() (*Settings, error) { return config, nil }, Ledger: &ledger.Ledger{Store: store, Log: log}, Log: log}
+	r := &rig{Runner: runner, store: store, config: config, t: t, dir: dir, caller: tool.Caller{Identity: who}}
 	t.Cleanup(func() {
-		if err := errors.Join(r.Store.Close(), r.config.Gate.Audit.Close()); err != nil {
+		if err := errors.Join(r.store.Close(), r.config.Gate.Audit.Close()); err != nil {
 			t.Error(err)
 		}
 	})
@@ -132,7 +136,7 @@ func (r *rig) ask(sessionID, text string) Answer {
 // stored returns a session's messages, oldest first.
 func (r *rig) stored(sessionID string) (messages []sessions.Message) {
 	r.t.Helper()
-	for m, err := range r.Store.Branch(r.t.Context(), sessionID) {
+	for m, err := range r.store.Branch(r.t.Context(), sessionID) {
 		if err != nil {
 			r.t.Fatal(err)
 		}

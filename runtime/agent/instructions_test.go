@@ -14,7 +14,7 @@ import (
 
 func (r *rig) note(text string, trusted bool) {
 	r.t.Helper()
-	if _, err := r.Store.AddNote(r.t.Context(), sessions.Note{Text: text, Trusted: trusted}); err != nil {
+	if _, err := r.store.AddNote(r.t.Context(), sessions.Note{Text: text, Trusted: trusted}); err != nil {
 		r.t.Fatal(err)
 	}
 }
@@ -131,7 +131,7 @@ func TestANewNoteArrivesAndAForgottenOneGoes(t *testing.T) {
 	}
 
 	for _, note := range []string{"note_1", "note_2"} {
-		if err := r.Store.ForgetNote(t.Context(), note); err != nil {
+		if err := r.store.ForgetNote(t.Context(), note); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -88,7 +88,7 @@ func (j *Job) Run(prompt Prompt, started func(sessionID string) error) (Answer, 
 func (j *Job) Room(prompt Prompt) int {
 	// This allows for the attachments' titles and the project's description.
 	const slackTokens = 250
-	settings, err := j.runner.settings()
+	settings, err := j.runner.Settings()
 	if err != nil {
 		return 0 // The turn reports it.
 	}

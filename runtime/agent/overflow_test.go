@@ -53,7 +53,7 @@ func TestOverflowIsRememberedByTheProcessAndTheSession(t *testing.T) {
 	eitherWording(t, func(t *testing.T, r *rig) {
 		id := r.chat("", 12, 1000)
 		r.chat("", 12, 1000)
-		r.Runner = &Runner{Agents: r.config.Agents, Gate: r.config.Gate, Store: r.Store, Log: r.Log}
+		r.Runner = &Runner{Settings: r.Settings, Ledger: r.Ledger, Log: r.Log}
 		r.chat(id, 12, 1000)
 		if refused := len(r.requests) - 36; refused != 1 {
 			t.Errorf("%d requests overflowed, want 1", refused)

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"openprogram.internal/runtime/gate"
 	"openprogram.internal/runtime/ledger"
 	"openprogram.internal/sessions"
 )
@@ -39,16 +38,8 @@ type Runner struct {
 	// its tool calls goes through the gate of the moment.
 	Settings func() (*Settings, error)
 	Store    *sessions.Store
+	Ledger   *ledger.Ledger
 	Log      *slog.Logger
-	// Ledger may be nil, for one in Store that has no budget.
-	Ledger *ledger.Ledger
-
-	// Deprecated: Use Settings. This field is read only while that is nil.
-	Agents []Agent
-	// Deprecated: Use Settings. This field is read only while that is nil.
-	Shares []string
-	// Deprecated: Use Settings. This field is read only while that is nil.
-	Gate *gate.Gate
 
 	mu   sync.Mutex
 	live map[string]*Turn // the newest turn of each session
@@ -74,12 +65,12 @@ func (r *Runner) Start(ctx context.Context, prompt Prompt) (*Turn, error) {
 // Begin is the first half of [Runner.Start]: it reserves the session within this
 // process. The caller must then call [Turn.RunUntil].
 func (r *Runner) Begin(ctx context.Context, prompt Prompt) (*Turn, error) {
-	settings, err := r.settings()
+	settings, err := r.Settings()
 	if err != nil {
 		return nil, err
 	}
 	t := &Turn{runner: r, settings: settings, prompt: prompt, sessionID: prompt.SessionID, request: ctx}
-	t.store = cmp.Or(prompt.Store, settings.Store, r.Store.All())
+	t.store = cmp.Or(prompt.Store, settings.Store)
 	t.promptStored, t.done = make(chan struct{}), make(chan struct{})
 	if t.sessionID == "" {
 		t.sessionID = sessions.NewSessionID()
@@ -107,9 +98,6 @@ func (r *Runner) Begin(ctx context.Context, prompt Prompt) (*Turn, error) {
 	t.ctx, t.stop = context.WithCancelCause(ctx)
 	if r.live == nil {
 		r.live = make(map[string]*Turn)
-	}
-	if r.Ledger == nil {
-		r.Ledger = &ledger.Ledger{Store: r.Store, Log: r.Log}
 	}
 	r.live[t.sessionID] = t
 	return t, nil

@@ -39,8 +39,8 @@ func TestAPromptBehindACancellationWaits(t *testing.T) {
 			t.Errorf("a prompt during the turn: %v", err)
 		}
 
-		cleanedUp := r.CancelIn(r.Store.All(), id)
-		if cleanedUp == nil || r.CancelIn(r.Store.All(), id) != nil {
+		cleanedUp := r.CancelIn(r.store.All(), id)
+		if cleanedUp == nil || r.CancelIn(r.store.All(), id) != nil {
 			t.Error("only the first cancellation should count")
 		}
 		secondEnded := outcome(r.begin(t.Context(), id, "second"))
@@ -64,7 +64,7 @@ func TestAPromptBehindACancellationWaits(t *testing.T) {
 		if messages := r.stored(id); len(messages) != 3 || messages[2].Text != "ok" || len(r.finishedTurns()) != 1 {
 			t.Errorf("stored %+v", messages)
 		}
-		if r.CancelIn(r.Store.All(), id) != nil || r.CancelIn(r.Store.All(), "mcp_unknown") != nil || len(r.live) > 0 {
+		if r.CancelIn(r.store.All(), id) != nil || r.CancelIn(r.store.All(), "mcp_unknown") != nil || len(r.live) > 0 {
 			t.Error("a turn is still known after its end")
 		}
 	})
@@ -78,8 +78,8 @@ func TestATurnCancelledAtOnceKeepsItsPrompt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r.Cancel(turn.SessionID())
-		if _, err := turn.Run(); !errors.Is(err, ErrCancelled) || len(r.requests) > 0 {
+		r.CancelIn(r.store.All(), turn.SessionID())
+		if _, err := turn.RunUntil(nil); !errors.Is(err, ErrCancelled) || len(r.requests) > 0 {
 			t.Fatalf("got %v after %d requests", err, len(r.requests))
 		}
 		if messages := r.stored(turn.SessionID()); len(messages) != 1 || messages[0].Text != "kept" {
@@ -103,7 +103,7 @@ func TestAtMost64TurnsRun(t *testing.T) {
 	if _, err := r.Start(ctx, Prompt{}); !errors.Is(err, ErrTooManyTurns) {
 		t.Errorf("turn 65: %v", err)
 	}
-	r.CancelIn(r.Store.All(), turns[0].SessionID())
+	r.CancelIn(r.store.All(), turns[0].SessionID())
 	turns = append(turns, r.begin(ctx, "", "in the cancelled turn's place"))
 
 	cancel(hungUp)
@@ -130,7 +130,7 @@ func TestCancellingRacesFinishing(t *testing.T) {
 		if round%2 == 0 {
 			r.stored(id) // gives the turn a head start
 		}
-		cancelled := r.CancelIn(r.Store.All(), id) != nil
+		cancelled := r.CancelIn(r.store.All(), id) != nil
 		err, messages := <-ended, r.stored(id)
 		if stored := messages[len(messages)-1].Kind == sessions.Answer; stored == cancelled || errors.Is(err, ErrCancelled) != cancelled {
 			t.Fatalf("cancelled: %t, answer stored: %t, error: %v", cancelled, stored, err)
@@ -165,10 +165,9 @@ func TestAnUnknownSessionIsNotMade(t *testing.T) {
 	}
 }
 
-func TestARunnerWithoutSettingsReadsItsOwnFields(t *testing.T) {
+func TestAnAnswerHoldsNoSecret(t *testing.T) {
 	r := newRig(t)
 	r.script(model.Reply{Text: "the key is " + secret})
-	r.Runner = &Runner{Agents: r.config.Agents, Gate: r.config.Gate, Store: r.Store, Log: r.Log}
 	if answer := r.ask("", "hello"); answer.Text != "the key is [redacted]" {
 		t.Errorf("got %+v", answer)
 	}

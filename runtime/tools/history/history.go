@@ -11,8 +11,8 @@ func New(store *sessions.View, pager Pager) []*tool.Tool {
 	return []*tool.Tool{search(store, pager.limit()), read(store, pager)}
 }
 
-// An Entry is a prompt or an answer as callers see it.
-type Entry struct {
+// An entry is a prompt or an answer as callers see it.
+type entry struct {
 	ID string `json:"id"`
 	// Role is "user" or "assistant".
 	Role      string         `json:"role"`
@@ -20,19 +20,19 @@ type Entry struct {
 	Timestamp tool.Timestamp `json:"timestamp"`
 }
 
-// Entries presents a transcript. It is never nil, so its JSON is an array.
-func Entries(transcript []sessions.Message) []Entry {
-	entries := make([]Entry, len(transcript))
+// entriesOf presents a transcript. It is never nil, so its JSON is an array.
+func entriesOf(transcript []sessions.Message) []entry {
+	entries := make([]entry, len(transcript))
 	for i, m := range transcript {
-		entries[i] = entry(m)
+		entries[i] = entryOf(m)
 	}
 	return entries
 }
 
-func entry(m sessions.Message) Entry {
+func entryOf(m sessions.Message) entry {
 	role := "assistant"
 	if m.Kind == sessions.Prompt {
 		role = "user"
 	}
-	return Entry{ID: m.ID, Role: role, Content: m.Text, Timestamp: tool.Timestamp(m.CreatedAt)}
+	return entry{ID: m.ID, Role: role, Content: m.Text, Timestamp: tool.Timestamp(m.CreatedAt)}
 }

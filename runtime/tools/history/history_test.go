@@ -70,7 +70,7 @@ func TestShapes(t *testing.T) {
 			t.Errorf("%s:\ngot  %s\nwant %s", test.arguments, got, test.want)
 		}
 	}
-	if Entries(nil) == nil {
+	if entriesOf(nil) == nil {
 		t.Error("an empty transcript would be null")
 	}
 }

@@ -57,7 +57,7 @@ func (p Pager) JSON(value any, excerpts ...Excerpt) (tool.Result, error) {
 // count includes the earlier ones, which were not even read.
 func (p Pager) Transcript(sessionID string, messages []sessions.Message, earlier int) (tool.Result, error) {
 	if p.MaxText == 0 {
-		return tool.JSON(Entries(messages))
+		return tool.JSON(entriesOf(messages))
 	}
 	newestFirst := func(yield func(sessions.Message, error) bool) {
 		for _, m := range slices.Backward(messages) {
@@ -77,7 +77,7 @@ func (p Pager) Transcript(sessionID string, messages []sessions.Message, earlier
 	first := newest.Messages[0]
 	notice := fmt.Sprintf("[%d earlier messages are left out: %s]", earlier+len(messages)-len(newest.Messages),
 		p.advice(sessionID, fmt.Sprintf(`"before":%q`, first.ID)))
-	return tool.JSON(slices.Insert(newest.Messages, 0, Entry{Role: "notice", Content: notice, Timestamp: first.Timestamp}))
+	return tool.JSON(slices.Insert(newest.Messages, 0, entry{Role: "notice", Content: notice, Timestamp: first.Timestamp}))
 }
 
 // marker returns what ends a message that is cut before a byte offset.

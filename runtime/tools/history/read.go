@@ -25,7 +25,7 @@ type readArgs struct {
 }
 
 type page struct {
-	Messages []Entry `json:"messages"`
+	Messages []entry `json:"messages"`
 	More     bool    `json:"more"`
 }
 
@@ -91,7 +91,7 @@ func (p Pager) partOf(m sessions.Message, args readArgs) (page, error) {
 		return page{}, tool.Fail(tool.InvalidValue, "offset is past the end of the message", nil)
 	}
 	m.Text = ""
-	part := page{Messages: []Entry{entry(m)}}
+	part := page{Messages: []entry{entryOf(m)}}
 	part.Messages[0].Content, part.More = fit.Page(text, args.Offset, p.limit()-fit.Size(part), p.marker(args.SessionID, m.ID))
 	return part, nil
 }
@@ -99,15 +99,15 @@ func (p Pager) partOf(m sessions.Message, args readArgs) (page, error) {
 // fill takes up to count messages while they fit in room bytes. Only one that is
 // too long for a page of its own is cut, so every page has at least one.
 func (p Pager) fill(sessionID string, newestFirst iter.Seq2[sessions.Message, error], count, room int) (page, error) {
-	filled := page{Messages: []Entry{}}
+	filled := page{Messages: []entry{}}
 	room -= fit.Size(filled)
 	for m, err := range newestFirst {
 		if err != nil {
 			return page{}, err
 		}
-		e := entry(m)
+		e := entryOf(m)
 		e.Content = p.Secrets.Hide(e.Content)
-		room -= fit.Size(Entry{ID: e.ID, Role: e.Role, Timestamp: e.Timestamp}) + len(",")
+		room -= fit.Size(entry{ID: e.ID, Role: e.Role, Timestamp: e.Timestamp}) + len(",")
 		if len(filled.Messages) == 0 {
 			e.Content, _ = fit.Page(e.Content, 0, room, p.marker(sessionID, e.ID))
 		}

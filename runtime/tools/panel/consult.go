@@ -13,17 +13,10 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// An Answer is one agent's entry in the result of consult.
-type Answer struct {
-	Agent     string `json:"agent"`
-	SessionID string `json:"session_id"`
-	Text      string `json:"text"`
-	MessageID string `json:"assistant_msg_id"`
-	Failed    bool   `json:"failed"`
-}
-
+// An entry is one agent's part of the result of consult.
 type entry struct {
-	Answer
+	Agent string `json:"agent"`
+	agent.Answer
 	*details
 }
 
@@ -42,19 +35,18 @@ type consultArgs struct {
 }
 
 // wantsDetails is false for a plain call to a server without a host's habits.
-// Programs rely on getting exactly the keys of an [Answer] from that.
+// Programs rely on getting exactly the keys of an [entry] without them.
 func (a consultArgs) wantsDetails(r Replies) bool {
 	return r.Within > 0 || r.MaxText > 0 || a.SessionIDs != nil || a.Files != nil || a.Effort != "" || a.WaitSeconds != nil
 }
-
-const promptAndAgents = `"prompt":{"type":"string","minLength":1,"pattern":"\\S"},` +
-	`"agents":{"type":"array","items":{"type":"string"},"minItems":1,"description":"Ids from agents_list; all by default."}`
 
 func consult(o Options) *tool.Tool {
 	return &tool.Tool{
 		Name:        "consult",
 		Description: "Put one question to several agents at once. Each answer is a session that prompt_send can continue.",
-		Schema: tool.NewSchema(`{"type":"object","properties":{` + promptAndAgents + `,` +
+		Schema: tool.NewSchema(`{"type":"object","properties":{` +
+			`"prompt":{"type":"string","minLength":1,"pattern":"\\S"},` +
+			`"agents":{"type":"array","items":{"type":"string"},"minItems":1,"description":"Ids from agents_list; all by default."},` +
 			`"files":{"type":"array","items":{"type":"string"},"maxItems":20,"description":"Shared text files or images to send along."},` +
 			`"effort":{"type":"string","enum":["low","medium","high"]},` +
 			`"session_ids":{"type":"array","items":{"type":"string"},"minItems":1,"maxItems":64,"description":"For a round of debate: these sessions go on, and each is shown the others' last answers."},` +
@@ -93,7 +85,7 @@ func (o Options) consult(ctx context.Context, call *tool.Call, args consultArgs)
 				o.Runner.Log.Error("consult: turn not run", "agent", prompt.Agent, "error", err)
 			}
 		}
-		entries[i].Answer = Answer{prompt.Agent, a.SessionID, a.Text, a.MessageID, a.Failed}
+		entries[i] = entry{Agent: prompt.Agent, Answer: a}
 		if args.wantsDetails(o.Replies) {
 			entries[i].details = &details{status.State, o.Settings.Agent(prompt.Agent).Model}
 		}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,27 +15,55 @@ import (
 	"time"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/authority/audit"
+	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/ledger"
+	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
 
 const principal = "owner/install/0123456789abcdef"
 
-// slowTurns take a second, or two for "critic". Those of "down" fail.
-type slowTurns struct{}
+// A slowModel has its agent's id. It takes a second, or two for "critic", and "down" fails.
+type slowModel string
 
-func (slowTurns) RunTurn(ctx context.Context, caller tool.Caller, agent, prompt string, progress func(string)) Answer {
-	progress("started")
+func (m slowModel) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
 	wait := time.Second
-	if agent == "critic" {
+	if m == "critic" {
 		wait *= 2
 	}
 	select {
 	case <-ctx.Done():
-		return Answer{Agent: agent, Failed: true}
+		return model.Reply{}, ctx.Err()
 	case <-time.After(wait):
-		return Answer{Agent: agent, SessionID: "s", Text: prompt + " for " + caller.RequestID, MessageID: "m", Failed: agent == "down"}
 	}
+	reply := model.Reply{Text: req.Messages[0].Text + " by " + string(m)}
+	if m == "down" {
+		return reply, &model.Error{Fault: model.Unavailable, Cause: errors.New("down")}
+	}
+	return reply, nil
+}
+
+// newConsult returns the tool on a real runner, and the directory of its audit log.
+func newConsult(t *testing.T, members []Member) (_ *tool.Tool, dir string) {
+	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
+	store := sessions.New(dir)
+	settings := &agent.Settings{
+		Store: store.All(),
+		Gate:  &gate.Gate{Registry: new(gate.Registry), Policy: new(authority.Policy), Audit: audit.New(dir, 0), Log: log},
+	}
+	for _, m := range members {
+		settings.Agents = append(settings.Agents, agent.Agent{ID: m.ID, Client: slowModel(m.ID), MaxSteps: 1, TurnTimeout: time.Minute})
+	}
+	t.Cleanup(func() {
+		if err := errors.Join(store.Close(), settings.Gate.Audit.Close()); err != nil {
+			t.Error(err)
+		}
+	})
+	runner := &agent.Runner{Settings: func() (*agent.Settings, error) { return settings, nil }, Ledger: &ledger.Ledger{Store: store, Log: log}, Log: log}
+	return consult(Options{Members: members, Store: settings.Store, Runner: runner, Settings: settings}), dir
 }
 
 func newCall(t *testing.T, arguments string) *tool.Call {
@@ -62,8 +92,10 @@ func run(ctx context.Context, t *testing.T, subject *tool.Tool, call *tool.Call)
 func TestConsult(t *testing.T) {
 	three := []Member{{ID: "critic"}, {ID: "down"}, {ID: "poet"}}
 	entry := func(agent string) string {
-		return fmt.Sprintf(`{"agent":%q,"session_id":"s","text":"why for 7","assistant_msg_id":"m","failed":%t}`, agent, agent == "down")
+		return fmt.Sprintf(`{"agent":%q,"session_id":"mcp_ID","text":"why by %[1]s","assistant_msg_id":"msg_ID","failed":%t}`, agent, agent == "down")
 	}
+	session := regexp.MustCompile(`session \w+: turn `)
+	ids, advice := regexp.MustCompile(`"(mcp|msg)_\w+"`), regexp.MustCompile(`\\n\\n\[failed\] MODEL_UNAVAILABLE[^"]*`)
 	for _, tt := range []struct {
 		name    string
 		members []Member
@@ -87,13 +119,20 @@ func TestConsult(t *testing.T) {
 				call.Progress = func(e tool.Event) {
 					mu.Lock()
 					defer mu.Unlock()
-					started = append(started, e.String())
+					started = append(started, session.ReplaceAllString(e.String(), ""))
 				}
-				if got := run(t.Context(), t, Tools(tt.members, nil, slowTurns{})[2], call); got != tt.want {
+				subject, dir := newConsult(t, tt.members)
+				got := run(t.Context(), t, subject, call)
+				if got = advice.ReplaceAllString(ids.ReplaceAllString(got, `"${1}_ID"`), ""); got != tt.want {
 					t.Errorf("got %s, want %s", got, tt.want)
 				}
 				if slices.Sort(started); !slices.Equal(started, tt.started) || time.Since(begun) > 2*time.Second {
 					t.Errorf("progress %q, in %v", started, time.Since(begun))
+				}
+				for e, err := range audit.Read(dir, time.Time{}) {
+					if err != nil || e.RequestID != call.Caller.RequestID {
+						t.Errorf("a turn is not audited as the caller's: %+v, %v", e, err)
+					}
 				}
 			})
 		})
@@ -104,7 +143,8 @@ func TestCancellingConsultStopsEveryTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		got := run(ctx, t, Tools([]Member{{ID: "critic"}, {ID: "poet"}}, nil, slowTurns{})[2], newCall(t, `{"prompt":"why"}`))
+		subject, _ := newConsult(t, []Member{{ID: "critic"}, {ID: "poet"}})
+		got := run(ctx, t, subject, newCall(t, `{"prompt":"why"}`))
 		if strings.Count(got, `"failed":true`) != 2 {
 			t.Errorf("got %s", got)
 		}
@@ -149,7 +189,7 @@ func TestAgentsList(t *testing.T) {
 }
 
 func TestTurnsDoNotNest(t *testing.T) {
-	for _, subject := range Tools(nil, nil, nil) {
+	for _, subject := range New(Options{}) {
 		if subject.StartsTurns != (subject.Name != "agents_list") {
 			t.Errorf("%s: StartsTurns is %t", subject.Name, subject.StartsTurns)
 		}

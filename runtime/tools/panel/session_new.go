@@ -5,12 +5,11 @@ import (
 	"context"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
-
-const defaultAgent = "main"
 
 type sessionNewArgs struct {
 	Agent string `json:"agent"`
@@ -29,14 +28,14 @@ func sessionNew(members []Member, store *sessions.View) *tool.Tool {
 		StartsTurns: true,
 		Run: tool.Typed(func(ctx context.Context, call *tool.Call, args sessionNewArgs) (tool.Result, error) {
 			// As with prompt_send, main is always there, if only to say that it has no model.
-			agent := cmp.Or(args.Agent, defaultAgent)
-			if err := checkAgent(members, agent); err != nil && agent != defaultAgent {
+			id := cmp.Or(args.Agent, agent.Main)
+			if err := checkAgent(members, id); err != nil && id != agent.Main {
 				return nil, err
 			}
 			session := sessions.Session{
 				ID:        sessions.NewSessionID(),
 				Title:     sessions.Title(args.Title),
-				Agent:     agent,
+				Agent:     id,
 				Source:    call.Caller.Source(),
 				Principal: call.Caller.Speaker().Principal,
 			}
