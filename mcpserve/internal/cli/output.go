@@ -7,11 +7,11 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	escaping "openprogram.internal/runtime/escape"
 )
 
 // A stickyWriter keeps its first error for the end of the program, so that
@@ -36,29 +36,9 @@ func isTerminal(stream any) bool {
 // supportsANSI reports whether a stream can show colour and redraw a line.
 func supportsANSI(stream any) bool { return isTerminal(stream) && os.Getenv("TERM") != "dumb" }
 
-// escape spells out control characters and hidden ones, so that text from a model
-// or a caller can neither drive the terminal nor pass unseen. Newlines and tabs
-// stay, and JSON stays valid.
-func escape(text string) string {
-	var out strings.Builder
-	var previous rune
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		switch {
-		case r == '\n' || r == '\t':
-			out.WriteRune(r)
-		case r < ' ':
-			fmt.Fprintf(&out, `\x%02x`, r)
-		case unicode.IsControl(r) || isHidden(previous, r):
-			for _, unit := range utf16.AppendRune(nil, r) {
-				fmt.Fprintf(&out, `\u%04x`, unit)
-			}
-		default:
-			out.WriteRune(r)
-		}
-		previous = r
-	}
-	return out.String()
-}
+func escape(text string) string { return escaping.Terminal(text) }
+
+func hasHidden(text string) bool { return escaping.HasHidden(text) }
 
 // excerpt is the start of text, for a table's cell.
 func excerpt(text string) string {

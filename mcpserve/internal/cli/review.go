@@ -7,20 +7,24 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"golang.org/x/term"
+
 	"openprogram.internal/authority"
 	"openprogram.internal/authority/audit"
 	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/runtime/review"
+	"openprogram.internal/runtime/review/format"
 	"openprogram.internal/runtime/tool"
-	"openprogram.internal/runtime/tools/review"
 	"openprogram.internal/sessions"
 )
 
 type reviewFlags struct {
-	review.Arguments
+	review.Request
 	staged, again  bool
 	format, failOn string
 }
@@ -78,36 +82,37 @@ func (p *program) review(ctx context.Context, a *app.App, f reviewFlags) error {
 		return err
 	}
 	// The store has the whole review, with the code around each finding.
-	stored, err := a.Store.Review(ctx, id)
+	result, err := review.Load(ctx, a.Store.All(), id)
 	if err != nil {
 		return err
 	}
-	result := review.Describe(stored)
 	switch f.format {
 	case "json":
-		err = p.printJSON(result)
+		err = p.printJSON(format.JSON(result))
 	case "sarif":
-		err = p.printJSON(newSARIF(stored, result, p.version))
+		err = p.printJSON(format.SARIF(result, p.version))
 	default:
-		fmt.Fprint(p.stdout, newReviewPrinter(p.stdout.w, here, stored).print(result))
-	}
-	fails := func(finding review.Finding) bool {
-		return finding.Status == sessions.Open && finding.Severity.Rank() >= sessions.Severity(f.failOn).Rank()
+		fmt.Fprint(p.stdout, format.Text(result, terminalOf(p.stdout.w, here)))
 	}
 	switch {
 	case err != nil:
 		return err
-	case f.failOn != "" && slices.ContainsFunc(result.Findings, fails):
+	case f.failOn != "" && result.Reaches(sessions.Severity(f.failOn)):
 		return errFindings
-	case len(result.Unreviewed) > 0 || result.State != sessions.Finished:
+	case result.Verdict == review.Incomplete:
 		return errReported
 	}
 	return nil
 }
 
+func terminalOf(stdout *os.File, dir string) format.Terminal {
+	width, _, _ := term.GetSize(int(stdout.Fd())) // What is no terminal has no width.
+	return format.Terminal{Dir: dir, Width: width, Colour: supportsANSI(stdout) && os.Getenv("NO_COLOR") == ""}
+}
+
 // arguments checks what the server could only refuse in a host's terms.
-func (f reviewFlags) arguments(ctx context.Context, a *app.App, here string) (review.Arguments, error) {
-	args, s := f.Arguments, a.Snapshot()
+func (f reviewFlags) arguments(ctx context.Context, a *app.App, here string) (review.Request, error) {
+	args, s := f.Request, a.Snapshot()
 	if s.Project == nil {
 		return args, fmt.Errorf("%q is in no approved project; approve the folder that holds it with `mcp-serve init --projects DIR`", a.HostDir)
 	}
@@ -140,7 +145,7 @@ func (f reviewFlags) arguments(ctx context.Context, a *app.App, here string) (re
 }
 
 // runRound returns the id of the review once its round has ended.
-func (p *program) runRound(ctx context.Context, args review.Arguments) (id string, _ error) {
+func (p *program) runRound(ctx context.Context, args review.Request) (id string, _ error) {
 	progress := &reviewProgress{status: p.newStatusLine()}
 	defer progress.status.clear()
 	// The result says what failed, and `mcp-serve logs` has the server's log.
@@ -150,13 +155,15 @@ func (p *program) runRound(ctx context.Context, args review.Arguments) (id strin
 	}
 	defer c.Close()
 	text, err := callTool(ctx, c, "tool_call", struct {
-		Name      string           `json:"name"`
-		Arguments review.Arguments `json:"arguments"`
+		Name      string         `json:"name"`
+		Arguments review.Request `json:"arguments"`
 	}{"review", args})
 	if err != nil {
 		return "", err
 	}
-	var result review.Result
+	var result struct {
+		ReviewID string `json:"review_id"`
+	}
 	if err := json.Unmarshal([]byte(text), &result); err != nil {
 		return "", fmt.Errorf("read the server's answer: %w", err)
 	}

@@ -1,49 +1,28 @@
-// Package review has agents review a change in a shared git repository.
-//
-// A review is ordinary turns and a table of findings. Each round reads the
-// change as shared_diff would, and sends each reviewer what it has not yet
-// finished, in parts that fit its model. Reviewers answer through two tools of
-// their own, which check every quote against the code.
+// Package review offers reviews to a host, as the tools review and review_get.
+// They take arguments and return a page of the result. The work is done by
+// [review.Service].
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/internal/stored"
-	"openprogram.internal/runtime/internal/worktree"
+	"openprogram.internal/runtime/review"
+	"openprogram.internal/runtime/review/format"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/runtime/tools/panel"
 	"openprogram.internal/runtime/tools/shared"
 	"openprogram.internal/sessions"
 )
 
-const (
-	reviewName = "review"
-	getName    = "review_get"
-)
-
-const (
-	// pollInterval is how often a round that this call did not start is looked at.
-	pollInterval = 100 * time.Millisecond
-	// startGrace is how long a call whose time is up still waits for each reviewer
-	// to have a session, which its result can then name.
-	startGrace = 5 * time.Second
-)
+const getName = "review_get"
 
 // Names lists the tools that [New] returns.
-func Names() []string { return []string{reviewName, getName} }
-
-// WorkTree returns the top of the git work tree that holds dir, a real path, or "".
-func WorkTree(dir string) string {
-	for tree := range worktree.Above(dir) {
-		return tree.Dir
-	}
-	return ""
-}
+func Names() []string { return []string{review.ToolName, getName} }
 
 // Options are what the tools work with.
 type Options struct {
@@ -58,8 +37,9 @@ type Options struct {
 
 // New returns review and review_get.
 func New(o Options) []*tool.Tool {
+	t := tools{o.Replies, review.Service{Store: o.Store, Runner: o.Runner, Settings: o.Settings, Shares: o.Shared.Shares, Source: o.Shared.DiffSource}}
 	return []*tool.Tool{{
-		Name: reviewName,
+		Name: review.ToolName,
 		Description: "Have agents review git changes; by default, all that is uncommitted. They read the diff and the code themselves. " +
 			"Returns findings whose quotes were checked, worst first, and any files left unreviewed. After fixing, call it again with review_id: only what changed is sent.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
@@ -79,7 +59,7 @@ func New(o Options) []*tool.Tool {
 		StartsTurns: true,
 		Locate:      o.Shared.Shares.Locate,
 		DefaultPath: ".",
-		Run:         tool.Typed(o.review),
+		Run:         tool.Typed(t.review),
 	}, {
 		Name:        getName,
 		Description: "Wait for a review's round to end, and return its findings. While state is running, call it again. It starts nothing.",
@@ -90,50 +70,25 @@ func New(o Options) []*tool.Tool {
 			`},"required":["review_id"],"additionalProperties":false}`),
 		Capability:  authority.Reply,
 		StartsTurns: true, // A reviewer could otherwise wait for itself.
-		Run:         tool.Typed(o.get),
+		Run:         tool.Typed(t.get),
 	}}
 }
 
-// Arguments are those of the tool review.
-type Arguments struct {
-	Path        string      `json:"path,omitempty"`
-	Base        string      `json:"base,omitempty"`
-	Head        string      `json:"head,omitempty"`
-	Staged      *bool       `json:"staged,omitempty"`
-	Focus       string      `json:"focus,omitempty"`
-	Agents      []string    `json:"agents,omitempty"`
-	Effort      string      `json:"effort,omitempty"`
-	WaitSeconds *float64    `json:"wait_seconds,omitempty"`
-	ReviewID    string      `json:"review_id,omitempty"`
-	Dismiss     []dismissal `json:"dismiss,omitempty"`
+type tools struct {
+	replies panel.Replies
+	service review.Service
 }
 
-type dismissal struct {
-	ID     string `json:"id"`
-	Reason string `json:"reason"`
+type reviewArgs struct {
+	review.Request
+	WaitSeconds *float64 `json:"wait_seconds"`
 }
 
-func (o Options) review(ctx context.Context, call *tool.Call, args Arguments) (tool.Result, error) {
-	timeUp, release := o.Replies.TimeUp(args.WaitSeconds)
+func (t tools) review(ctx context.Context, call *tool.Call, args reviewArgs) (tool.Result, error) {
+	timeUp, release := t.replies.TimeUp(args.WaitSeconds)
 	defer release()
-	r := &round{Options: o, call: call}
-	if err := r.prepare(ctx, args); err != nil {
-		if r.claim != nil {
-			r.claim.Close()
-		}
-		return nil, failure(err)
-	}
-	id := r.review.ID
-	job := r.start(ctx) // If ctx ends, so does the job.
-	select {
-	case <-job.Done():
-	case <-timeUp:
-		select {
-		case <-r.underWay(job):
-		case <-time.After(startGrace):
-		}
-	}
-	return o.page(ctx, id, 0)
+	result, err := t.service.Run(ctx, call, args.Request, timeUp)
+	return t.page(result, 0, err)
 }
 
 type getArgs struct {
@@ -142,32 +97,22 @@ type getArgs struct {
 	Offset   int      `json:"offset"`
 }
 
-func (o Options) get(ctx context.Context, _ *tool.Call, args getArgs) (tool.Result, error) {
-	timeUp, release := o.Replies.TimeUp(args.Seconds)
+func (t tools) get(ctx context.Context, _ *tool.Call, args getArgs) (tool.Result, error) {
+	timeUp, release := t.replies.TimeUp(args.Seconds)
 	defer release()
-	review, err := o.Store.Review(ctx, args.ReviewID)
-	for running := review.State == sessions.Running; running && err == nil; {
-		select {
-		case <-time.After(pollInterval):
-			running, err = o.Store.ReviewIsRunning(review)
-		case <-timeUp:
-			running = false
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
-	}
-	if err != nil {
-		return nil, failure(err)
-	}
-	return o.page(ctx, review.ID, args.Offset)
+	result, err := t.service.Wait(ctx, args.ReviewID, timeUp)
+	return t.page(result, args.Offset, err)
 }
 
-func failure(err error) error {
+// page answers with as much of a result as the host takes, or with why there is none.
+func (t tools) page(result review.Result, offset int, err error) (tool.Result, error) {
 	switch {
 	case errors.Is(err, sessions.ErrNotFound):
-		return tool.Fail(tool.NotFound, "no review has that id; call review without review_id to start one", nil)
+		return nil, tool.Fail(tool.NotFound, "no review has that id; call review without review_id to start one", nil)
 	case errors.Is(err, sessions.ErrBusy):
-		return tool.Fail(tool.Unavailable, "a round of that review is still running, so none was started; wait for it with review_get", nil)
+		return nil, tool.Fail(tool.Unavailable, "a round of that review is still running, so none was started; wait for it with review_get", nil)
+	case err != nil:
+		return nil, stored.Fail(err)
 	}
-	return stored.Fail(err)
+	return tool.Text(string(format.Page(result, offset, cmp.Or(t.replies.MaxText, tool.MaxText)))), nil
 }

@@ -1,12 +1,12 @@
-package cli
+package format
 
 import (
-	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"strings"
 
-	"openprogram.internal/runtime/tools/review"
+	"openprogram.internal/runtime/review"
 	"openprogram.internal/sessions"
 )
 
@@ -68,13 +68,14 @@ type (
 	}
 )
 
-// newSARIF leaves out what was fixed, and marks what was dismissed as suppressed.
-func newSARIF(stored sessions.Review, result review.Result, version string) sarifLog {
+// SARIF is for code scanners, from the given version of this program. It leaves out
+// what was fixed, and marks what was dismissed as suppressed.
+func SARIF(result review.Result, version string) json.RawMessage {
 	const rule = "defect"
 	levels := map[sessions.Severity]string{sessions.High: "error", sessions.Medium: "warning", sessions.Low: "note"}
 	run := sarifRun{Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{"mcp-serve", version, []sarifRule{{rule, sarifText{"A defect that a model reported in a review"}}}}
-	for _, f := range stored.Findings {
+	for _, f := range result.Findings {
 		if f.Status == sessions.Fixed {
 			continue
 		}
@@ -90,23 +91,23 @@ func newSARIF(stored sessions.Review, result review.Result, version string) sari
 		run.Results = append(run.Results, sarifResult{rule, remark, suppressions})
 	}
 
-	invocation := sarifInvocation{Successful: result.State == sessions.Finished && len(result.Unreviewed) == 0}
+	invocation := sarifInvocation{Successful: result.Verdict != review.Incomplete}
 	note := func(text string, at []sarifLocation) {
 		invocation.Notifications = append(invocation.Notifications, sarifRemark{"warning", sarifMessage(text), at})
 	}
-	for _, u := range stored.Unreviewed {
-		note("Not reviewed: "+cmp.Or(u.Why, "no reviewer finished it"), sarifAt(u.Path, nil))
+	for _, u := range result.Unreviewed {
+		note("Not reviewed: "+why(u), sarifAt(u.Path, nil))
 	}
 	for _, r := range result.Reviewers {
 		if r.Failed {
 			note(r.Agent+" failed: "+r.Summary, nil)
 		}
 	}
-	if result.Note != "" {
-		note(result.Note, nil)
+	if text := hiddenNote(result); text != "" {
+		note(text, nil)
 	}
 	run.Invocations = []sarifInvocation{invocation}
-	return sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}
+	return marshal(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
 // sarifMessage escapes what a viewer would take for a link or a placeholder.

@@ -1,24 +1,76 @@
 package review
 
 import (
+	"cmp"
 	"context"
+	_ "embed"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/internal/stored"
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/review/anchor"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
+
+//go:embed instructions.md
+var instructions string
 
 // These bound what a runaway model can store in one review.
 const (
 	maxFindings = 500
 	maxReports  = 32 // of one finding
 )
+
+// errOverflow means that the model refused a part as too long, and that one of
+// half the size is worth trying.
+var errOverflow = errors.New("the part does not fit")
+
+// prompt asks for the review of one of so many parts.
+func (v *reviewer) prompt(number, of int, attachments []agent.Attachment) agent.Prompt {
+	return agent.Prompt{
+		Caller: v.call.Caller, Agent: v.agent, Effort: model.Effort(v.review.Effort),
+		Instructions: strings.TrimSpace(instructions), Text: v.briefing.text(number, of),
+		Attachments: attachments, WholeAttachments: true,
+		Tools: v.tools(), ReadOnly: true,
+		Progress: func(e tool.Event) { v.call.Progress(Working{Agent: v.agent, Part: number, Parts: of, Event: e}) },
+	}
+}
+
+// ask runs one part's turn, and records how it ended.
+func (v *reviewer) ask(ctx context.Context, job *agent.Job, prompt agent.Prompt, p part) (finished bool, _ error) {
+	if !v.stillShared() {
+		return false, errors.New("the config no longer shares all that the review read")
+	}
+	answer, err := job.Run(prompt, func(sessionID string) error {
+		defer v.started()
+		return v.update(ctx, nil, func() {
+			recordStart(&v.review, v.agent, sessionID, !v.asked)
+			v.asked = true
+		})
+	})
+	if err != nil {
+		return false, err
+	}
+	if answer.Overflowed() && size(prompt.Attachments)/2 >= minRoom {
+		return false, cmp.Or(v.update(ctx, nil, func() { forgetTurn(&v.review, answer.SessionID) }), errOverflow)
+	}
+	texts := map[string]string{}
+	err = v.update(ctx, texts, func() {
+		finished, v.lostReport = isFinished(answer) && !v.lostReport, false
+		for _, f := range record(&v.review, answer, finished, p, v.unfinished) {
+			texts[f.version.New] = f.Texts.New
+		}
+	})
+	return finished, err
+}
 
 // tools are the two that exist only in a review's turns.
 func (v *reviewer) tools() []*tool.Tool {
@@ -35,13 +87,13 @@ func (v *reviewer) tools() []*tool.Tool {
 			`},"required":["path","line","quote","severity","title","detail"],"additionalProperties":false}`),
 		Capability: authority.Reply,
 		Locate:     func(arg string) string { return filepath.Join(v.change.diff.Top, v.pathOf(arg)) },
-		Run:        tool.Typed(v.report),
+		Run:        tool.Typed(v.reportFinding),
 	}, {
 		Name:        "close_finding",
 		Description: "Mark one of the open findings that you were given as fixed, once you have seen that the defect is gone.",
 		Schema:      tool.NewSchema(`{"type":"object","properties":{"id":{"type":"string"}},"required":["id"],"additionalProperties":false}`),
 		Capability:  authority.Reply,
-		Run:         tool.Typed(v.close),
+		Run:         tool.Typed(v.closeFinding),
 	}}
 }
 
@@ -54,7 +106,7 @@ type reportArgs struct {
 	Detail   string            `json:"detail"`
 }
 
-func (v *reviewer) report(ctx context.Context, call *tool.Call, args reportArgs) (tool.Result, error) {
+func (v *reviewer) reportFinding(ctx context.Context, call *tool.Call, args reportArgs) (tool.Result, error) {
 	file, err := v.quotable(ctx, call, v.pathOf(args.Path))
 	if err != nil {
 		return nil, err
@@ -64,24 +116,33 @@ func (v *reviewer) report(ctx context.Context, call *tool.Call, args reportArgs)
 		found bool
 	)
 	if file != nil {
-		place, found = file.locate(strings.TrimSpace(args.Quote), args.Line, v.shownHunks(file))
+		place, found = anchor.Find(file.code(), strings.TrimSpace(args.Quote), args.Line, v.sentHunks(file))
 	}
 	if !found { // The answer is the same for a file that is hidden or missing.
 		return nil, tool.Fail(tool.NotFound, "nothing was recorded: that quote is not in that file, nor among its removed lines. "+
 			"Check the path, and copy adjacent lines exactly, without line numbers, +/- marks or \"...\"; one line is enough", nil)
 	}
-	source := v.change.source
-	place.Quote = clean(source, place.Quote)
-	title := strings.Join(strings.Fields(clean(source, args.Title)), " ")
-	f := sessions.Finding{
-		Status: sessions.Open, Severity: args.Severity, Place: place, Change: v.change.digest,
-		Reports: []sessions.Report{{Agent: v.agent, Title: title, Detail: strings.TrimSpace(clean(source, args.Detail))}},
+	c := v.change
+	place.Quote = c.mask(place.Quote)
+	title := strings.Join(strings.Fields(c.mask(args.Title)), " ")
+	report := sessions.Finding{
+		Status: sessions.Open, Severity: args.Severity, Place: place, Change: c.digest,
+		Reports: []sessions.Report{{Agent: v.agent, Title: title, Detail: strings.TrimSpace(c.mask(args.Detail))}},
 	}
-	if f, err = v.record(ctx, f, file); err != nil {
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	f, absorbed := merge(v.review.Findings, report, v.earlier)
+	f = applyDismissals(f, c.dismissalsIn(file))
+	if len(f.Reports) > maxReports || f.ID == "" && len(v.review.Findings) >= maxFindings {
+		v.lostReport = true
+		return nil, tool.Fail(tool.TooLarge, "nothing was recorded: the review can hold no more reports; give your answer now", nil)
+	}
+	if err := v.saveFinding(ctx, &f, absorbed...); err != nil {
 		return nil, err
 	}
-	v.progress(fmt.Sprintf("reported %s:%d", place.Path, place.Line))
-	text := fmt.Sprintf("Recorded as %s, at %s:%d.", f.ID, v.change.show(place.Path), place.Line)
+	v.call.Progress(Reported{Agent: v.agent, Path: place.Path, Line: place.Line})
+	text := fmt.Sprintf("Recorded as %s, at %s:%d.", f.ID, c.show(place.Path), place.Line)
 	if f.Status == sessions.Dismissed {
 		text += " A finding on these lines has been dismissed, and stays so."
 	}
@@ -96,7 +157,7 @@ func (v *reviewer) pathOf(arg string) string {
 		return c.files[i].Path
 	}
 	if c.changed(arg) == nil {
-		if rel, err := filepath.Rel(c.diff.Top, v.Shared.Shares.Locate(arg)); err == nil && filepath.IsLocal(rel) {
+		if rel, err := filepath.Rel(c.diff.Top, v.Shares.Locate(arg)); err == nil && filepath.IsLocal(rel) {
 			return rel
 		}
 	}
@@ -107,10 +168,10 @@ func (v *reviewer) pathOf(arg string) string {
 // round read or, outside the change, what shared_read would show now. It is nil
 // if there is none.
 func (v *reviewer) quotable(ctx context.Context, call *tool.Call, path string) (*file, error) {
-	if f := v.change.lookUp(path); f != nil && (f.Status != "" || v.shownHunks(f) != nil) {
+	if f := v.change.lookUp(path); f != nil && (f.isChanged() || v.sentHunks(f) != nil) {
 		return f, nil
 	}
-	if !call.MayCall("shared_read") || !v.stillShared() {
+	if !call.MayCall(readTool) || !v.stillShared() {
 		return nil, nil
 	}
 	source, err := v.source(call, filepath.Join(v.change.diff.Top, v.change.diff.Path))
@@ -121,90 +182,21 @@ func (v *reviewer) quotable(ctx context.Context, call *tool.Call, path string) (
 	return files[path], err
 }
 
-func (v *reviewer) shownHunks(f *file) []git.Hunk {
+func (v *reviewer) sentHunks(f *file) []git.Hunk {
 	if i := slices.IndexFunc(v.patches, func(p patch) bool { return p.file == f }); i >= 0 {
 		return v.patches[i].hunks
 	}
 	return nil
 }
 
-// record stores a report as a new finding, or adds it to the one on its lines.
-func (v *reviewer) record(ctx context.Context, report sessions.Finding, file *file) (sessions.Finding, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	f, absorbed := merge(v.review.Findings, report, func(id string) bool {
-		return slices.ContainsFunc(v.earlier, func(f sessions.Finding) bool { return f.ID == id })
-	})
-	v.applyOwnersDismissals(&f, file)
-	if len(f.Reports) > maxReports || f.ID == "" && len(v.review.Findings) >= maxFindings {
-		v.lost = tool.Fail(tool.TooLarge, "nothing was recorded: the review can hold no more reports; give your answer now", nil)
-		return f, v.lost
-	}
-	return f, v.save(ctx, &f, absorbed...)
-}
-
-// save must be called with mu held.
-func (v *reviewer) save(ctx context.Context, f *sessions.Finding, absorbed ...string) error {
-	if err := v.claim.SaveFinding(ctx, f, absorbed...); err != nil {
-		v.lost = stored.Fail(err)
-		return v.lost
-	}
-	v.review.Findings = slices.DeleteFunc(v.review.Findings, func(f sessions.Finding) bool { return slices.Contains(absorbed, f.ID) })
-	if old := v.finding(f.ID); old != nil {
-		*old = *f
-	} else {
-		v.review.Findings = append(v.review.Findings, *f)
-	}
-	return nil
-}
-
-// merge joins a report to the oldest finding on its lines. That absorbs any
-// other there, unless the other's id has to stay. What was fixed takes no more
-// reports, and nor does a dismissal of code that has since changed.
-func merge(findings []sessions.Finding, report sessions.Finding, mustStay func(id string) bool) (merged sessions.Finding, absorbed []string) {
-	for _, f := range findings {
-		switch {
-		case f.Status == sessions.Fixed || f.Status == sessions.Dismissed && f.Stale || !overlap(f.Place, report.Place):
-		case merged.ID == "":
-			merged = f
-		case !mustStay(f.ID) && f.Status == merged.Status:
-			merged, absorbed = join(merged, f), append(absorbed, f.ID)
-		}
-	}
-	if merged.ID == "" {
-		return report, nil
-	}
-	return join(merged, report), absorbed
-}
-
-func join(f, other sessions.Finding) sessions.Finding {
-	switch {
-	case f.Stale:
-		f.Place, f.Stale = other.Place, false
-	case f.Status == sessions.Dismissed: // It must not grow over lines that nobody dismissed.
-	case f.Removed == other.Removed:
-		f.First, f.Last = min(f.First, other.First), max(f.Last, other.Last)
-	}
-	if other.Severity.Rank() > f.Severity.Rank() {
-		f.Severity = other.Severity
-	}
-	f.Change, f.Reports = other.Change, slices.Clone(f.Reports)
-	for _, report := range other.Reports {
-		if !slices.Contains(f.Reports, report) {
-			f.Reports = append(f.Reports, report)
-		}
-	}
-	return f
-}
-
 type closeArgs struct {
 	ID string `json:"id"`
 }
 
-func (v *reviewer) close(ctx context.Context, _ *tool.Call, args closeArgs) (tool.Result, error) {
+func (v *reviewer) closeFinding(ctx context.Context, _ *tool.Call, args closeArgs) (tool.Result, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	f := v.finding(args.ID)
+	f := byID(v.review.Findings, args.ID)
 	switch {
 	case f == nil || f.Status == sessions.Dismissed || v.change.lookUp(f.Path) == nil:
 		return nil, tool.Fail(tool.NotFound, "no open finding has that id; use one from the list of open findings", nil)
@@ -213,9 +205,25 @@ func (v *reviewer) close(ctx context.Context, _ *tool.Call, args closeArgs) (too
 	}
 	fixed := *f
 	fixed.Status = sessions.Fixed
-	if err := v.save(ctx, &fixed); err != nil {
+	if err := v.saveFinding(ctx, &fixed); err != nil {
 		return nil, err
 	}
-	v.progress("closed " + fixed.ID)
+	v.call.Progress(Closed{Agent: v.agent, FindingID: fixed.ID})
 	return tool.Text("Closed."), nil
+}
+
+// saveFinding stores f at once, in place of those that it has absorbed. It must
+// be called with mu held.
+func (v *reviewer) saveFinding(ctx context.Context, f *sessions.Finding, absorbed ...string) error {
+	if err := v.claim.SaveFinding(ctx, f, absorbed...); err != nil {
+		v.lostReport = true
+		return stored.Fail(err)
+	}
+	v.review.Findings = slices.DeleteFunc(v.review.Findings, func(f sessions.Finding) bool { return slices.Contains(absorbed, f.ID) })
+	if old := byID(v.review.Findings, f.ID); old != nil {
+		*old = *f
+	} else {
+		v.review.Findings = append(v.review.Findings, *f)
+	}
+	return nil
 }

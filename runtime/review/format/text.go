@@ -1,77 +1,57 @@
-package cli
+package format
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/term"
-
+	"openprogram.internal/runtime/escape"
+	"openprogram.internal/runtime/review"
 	"openprogram.internal/runtime/share"
-	"openprogram.internal/runtime/tools/review"
 	"openprogram.internal/sessions"
 )
 
-// A style is the parameters of an ANSI colour sequence.
-type style string
-
-const (
-	plain  style = ""
-	bold   style = "1"
-	faint  style = "2"
-	red    style = "1;31"
-	green  style = "1;32"
-	yellow style = "1;33"
-	blue   style = "1;34"
-	cyan   style = "36"
-)
-
-func styleOf(s sessions.Severity) style {
-	return map[sessions.Severity]style{sessions.High: red, sessions.Medium: yellow, sessions.Low: blue}[s]
+// A Terminal is where text is to be shown.
+type Terminal struct {
+	// Dir is the directory that paths are made relative to.
+	Dir string
+	// Width is in columns, or 0 if unknown.
+	Width  int
+	Colour bool
 }
 
-// A reviewPrinter lays a review out for a person. All text goes through paint,
-// which escapes it, and what models wrote is indented, so that it can neither
-// drive the terminal nor pass for a line of ours.
-type reviewPrinter struct {
-	review sessions.Review
-	here   string // the directory that paths are relative to
-	colour bool
-	width  int
-	out    strings.Builder
-}
-
-func newReviewPrinter(stdout *os.File, here string, r sessions.Review) *reviewPrinter {
+// Text is for a person. The verdict comes last, where the eye is when a command ends.
+func Text(r review.Result, t Terminal) string {
 	const narrowest, widest = 40, 100
-	p := &reviewPrinter{review: r, here: here, width: widest, colour: supportsANSI(stdout) && os.Getenv("NO_COLOR") == ""}
-	if width, _, err := term.GetSize(int(stdout.Fd())); err == nil && width > 0 {
-		p.width = min(max(width-1, narrowest), widest)
+	p := &printer{Terminal: t, result: r, width: widest}
+	if t.Width > 0 {
+		p.width = min(max(t.Width-1, narrowest), widest)
 	}
-	return p
-}
-
-func (p *reviewPrinter) print(result review.Result) string {
-	for _, f := range p.findings(sessions.Open) {
+	for _, f := range r.With(sessions.Open) {
 		p.finding(f)
 	}
-	p.settled(green, "Fixed", p.findings(sessions.Fixed))
-	p.settled(bold, "Dismissed", p.findings(sessions.Dismissed))
+	p.settled(green, "Fixed", r.With(sessions.Fixed))
+	p.settled(bold, "Dismissed", r.With(sessions.Dismissed))
 	p.unreviewed()
-	p.reviewers(result.Reviewers)
-	p.verdict(result)
+	p.reviewers()
+	p.verdict()
 	return p.out.String()
 }
 
-func (p *reviewPrinter) findings(status sessions.FindingStatus) []sessions.Finding {
-	return slices.DeleteFunc(slices.Clone(p.review.Findings), func(f sessions.Finding) bool { return f.Status != status })
+// A printer lays a review out. All text goes through paint, which escapes it, and
+// what models wrote is indented, so that it can neither drive the terminal nor
+// pass for a line of ours.
+type printer struct {
+	Terminal
+	result review.Result
+	width  int // at which text is wrapped
+	out    strings.Builder
 }
 
-func (p *reviewPrinter) finding(f sessions.Finding) {
+func (p *printer) finding(f sessions.Finding) {
 	label := strings.ToUpper(string(f.Severity)) + "  "
 	p.wrap(p.paint(styleOf(f.Severity), label), len(label), bold, f.Reports[0].Title)
 	facts := []string{f.ID, p.agreement(f)}
@@ -94,7 +74,7 @@ func (p *reviewPrinter) finding(f sessions.Finding) {
 	p.line()
 }
 
-func (p *reviewPrinter) agreement(f sessions.Finding) string {
+func (p *printer) agreement(f sessions.Finding) string {
 	var agents []string
 	for _, report := range f.Reports {
 		if !slices.Contains(agents, report.Agent) {
@@ -105,13 +85,13 @@ func (p *reviewPrinter) agreement(f sessions.Finding) string {
 	switch {
 	case last > 0:
 		return strings.Join(agents[:last], ", ") + " and " + agents[last] + " agree"
-	case len(p.review.Agents) > 1:
+	case len(p.result.Agents) > 1:
 		return "only " + agents[0]
 	}
 	return agents[0]
 }
 
-func (p *reviewPrinter) code(f sessions.Finding) {
+func (p *printer) code(f sessions.Finding) {
 	isBlank := func(line sessions.CodeLine) bool { return !line.Quoted && strings.TrimSpace(line.Text) == "" }
 	lines, digits := f.Excerpt, 1
 	for isBlank(lines[0]) {
@@ -137,7 +117,7 @@ func (p *reviewPrinter) code(f sessions.Finding) {
 }
 
 // settled lists findings that need nothing more.
-func (p *reviewPrinter) settled(look style, heading string, findings []sessions.Finding) {
+func (p *printer) settled(look style, heading string, findings []sessions.Finding) {
 	if len(findings) == 0 {
 		return
 	}
@@ -151,23 +131,23 @@ func (p *reviewPrinter) settled(look style, heading string, findings []sessions.
 	p.line()
 }
 
-func (p *reviewPrinter) unreviewed() {
-	if len(p.review.Unreviewed) == 0 {
+func (p *printer) unreviewed() {
+	if len(p.result.Unreviewed) == 0 {
 		return
 	}
 	p.line(p.paint(yellow, "Not reviewed"))
-	for _, u := range p.review.Unreviewed {
-		p.line("  ", p.paint(cyan, p.path(u.Path)), p.paint(faint, "  "+cmp.Or(u.Why, "no reviewer finished it")))
+	for _, u := range p.result.Unreviewed {
+		p.line("  ", p.paint(cyan, p.path(u.Path)), p.paint(faint, "  "+why(u)))
 	}
 	p.line()
 }
 
-func (p *reviewPrinter) reviewers(reviewers []review.Reviewer) {
-	if len(reviewers) == 0 {
+func (p *printer) reviewers() {
+	if len(p.result.Reviewers) == 0 {
 		return
 	}
 	p.line(p.paint(bold, "Reviewers"))
-	for _, r := range reviewers {
+	for _, r := range p.result.Reviewers {
 		look := bold
 		if r.Failed {
 			look = red
@@ -178,9 +158,8 @@ func (p *reviewPrinter) reviewers(reviewers []review.Reviewer) {
 	p.line()
 }
 
-// verdict comes last, where the eye is when the command ends.
-func (p *reviewPrinter) verdict(result review.Result) {
-	r, open := p.review, p.findings(sessions.Open)
+func (p *printer) verdict() {
+	r, open := p.result, p.result.With(sessions.Open)
 	switch {
 	case len(open) > 0:
 		var counts []string
@@ -189,56 +168,49 @@ func (p *reviewPrinter) verdict(result review.Result) {
 				counts = append(counts, p.paint(styleOf(s), fmt.Sprintf("%d %s", n, s)))
 			}
 		}
-		p.line(p.paint(bold, countOf(len(open), "open finding")+": "), strings.Join(counts, ", "))
-	case len(r.Unreviewed) > 0 || r.State != sessions.Finished:
+		p.line(p.paint(bold, count(len(open), "open finding")+": "), strings.Join(counts, ", "))
+	case r.Verdict == review.Incomplete:
 		p.line(p.paint(yellow, "No open findings, but the review is incomplete."))
-	case r.Files == 0 && len(r.Sessions) == 0:
+	case r.Verdict == review.Empty:
 		p.line(p.paint(bold, "No changes to review."))
 	default:
 		p.line(p.paint(green, "No open findings."))
 	}
-	if result.Note != "" {
-		p.wrap("", 0, yellow, result.Note)
+	if note := hiddenNote(r); note != "" {
+		p.wrap("", 0, yellow, note)
 	}
-	if r.Files == 0 && len(r.Sessions) == 0 {
+	if r.Verdict == review.Empty {
 		if r.Subject.Base == "" {
 			p.line(p.paint(faint, "For what is already committed, give --base, as in --base main or --base HEAD~1."))
 		}
 		return
 	}
 	cost := fmt.Sprintf("%d tokens, price unknown", r.Spent.Input+r.Spent.Output)
-	if result.CostUSD != nil {
-		cost = fmt.Sprintf("$%.3f", *result.CostUSD)
+	if usd := r.Spent.CostUSD(); usd != nil {
+		cost = fmt.Sprintf("$%.3f", *usd)
 	}
 	if r.Round > 1 {
 		cost = "in all rounds " + cost
 	}
-	p.line(p.paint(faint, fmt.Sprintf("%d of %s reviewed · %s · round %d of %s", r.Files-len(r.Unreviewed), countOf(r.Files, "file"), cost, r.Round, r.ID)))
-	if slices.ContainsFunc(result.Reviewers, func(r review.Reviewer) bool { return r.Failed }) {
+	p.line(p.paint(faint, fmt.Sprintf("%d of %s reviewed · %s · round %d of %s", r.Files-len(r.Unreviewed), count(r.Files, "file"), cost, r.Round, r.ID)))
+	if r.ReviewerFailed() {
 		p.line(p.paint(yellow, "A reviewer failed. mcp-serve review --again sends it what it has not finished."))
 	} else if len(open) > 0 {
 		p.line(p.paint(faint, "Next: mcp-serve review --again, or mcp-serve review dismiss "+open[0].ID+" REASON"))
 	}
 }
 
-func countOf(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-func (p *reviewPrinter) location(f sessions.Finding) string {
+func (p *printer) location(f sessions.Finding) string {
 	return fmt.Sprintf("%s:%d", p.path(f.Path), f.Line)
 }
 
 // path is one that an editor started here can open.
-func (p *reviewPrinter) path(inRepository string) string {
-	rel, _ := filepath.Rel(p.here, filepath.Join(p.review.WorkTree, inRepository)) // Both are absolute.
+func (p *printer) path(inRepository string) string {
+	rel, _ := filepath.Rel(p.Dir, filepath.Join(p.result.WorkTree, inRepository)) // Both are absolute.
 	return share.Quote(rel)
 }
 
-func (p *reviewPrinter) said(look style, who, text string) {
+func (p *printer) said(look style, who, text string) {
 	const indent = 4
 	lead := "  " + who + ": "
 	// The first line is not indented, so the lead takes that much less of its width.
@@ -251,7 +223,7 @@ func (p *reviewPrinter) said(look style, who, text string) {
 }
 
 // wrap starts text behind lead, which is indent columns wide.
-func (p *reviewPrinter) wrap(lead string, indent int, look style, text string) {
+func (p *printer) wrap(lead string, indent int, look style, text string) {
 	for _, line := range wrapText(text, p.width-indent) {
 		p.line(lead, p.paint(look, line))
 		lead = strings.Repeat(" ", indent)
@@ -260,7 +232,7 @@ func (p *reviewPrinter) wrap(lead string, indent int, look style, text string) {
 
 // wrapText breaks long lines at spaces, and otherwise keeps the text's layout.
 func wrapText(text string, width int) (lines []string) {
-	for paragraph := range strings.SplitSeq(escape(text), "\n") {
+	for paragraph := range strings.SplitSeq(escape.Terminal(text), "\n") {
 		line := ""
 		for word := range strings.SplitAfterSeq(paragraph, " ") {
 			if strings.TrimSpace(line) != "" && utf8.RuneCountInString(strings.TrimRight(line+word, " ")) > width {
@@ -273,13 +245,31 @@ func wrapText(text string, width int) (lines []string) {
 	return lines
 }
 
-func (p *reviewPrinter) paint(look style, text string) string {
-	if text = escape(text); !p.colour || look == plain {
+// A style is the parameters of an ANSI colour sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "1;31"
+	green  style = "1;32"
+	yellow style = "1;33"
+	blue   style = "1;34"
+	cyan   style = "36"
+)
+
+func styleOf(s sessions.Severity) style {
+	return map[sessions.Severity]style{sessions.High: red, sessions.Medium: yellow, sessions.Low: blue}[s]
+}
+
+func (p *printer) paint(look style, text string) string {
+	if text = escape.Terminal(text); !p.Colour || look == plain {
 		return text
 	}
 	return "\x1b[" + string(look) + "m" + text + "\x1b[0m"
 }
 
-func (p *reviewPrinter) line(painted ...string) {
+func (p *printer) line(painted ...string) {
 	p.out.WriteString(strings.TrimRight(strings.Join(painted, ""), " ") + "\n")
 }

@@ -1,0 +1,51 @@
+package review
+
+import (
+	"fmt"
+
+	"openprogram.internal/runtime/tool"
+)
+
+// These are the events of a round. Each is a [tool.Event], whose text is what a
+// host is sent as progress. Those of different reviewers come concurrently.
+type (
+	// Started comes first, once the review is stored.
+	Started struct {
+		ReviewID     string
+		Round, Files int
+	}
+	// Working holds an event of the turn in which a reviewer takes one of its parts.
+	Working struct {
+		Agent       string
+		Part, Parts int
+		Event       tool.Event
+	}
+	// Reported means that a reviewer's report has been stored.
+	Reported struct {
+		Agent, Path string
+		Line        int
+	}
+	// Closed means that a reviewer has marked a finding as fixed.
+	Closed struct{ Agent, FindingID string }
+	// Done is a reviewer's last event, whether or not it finished its parts.
+	Done struct{ Agent string }
+)
+
+func (e Started) String() string {
+	files := "files"
+	if e.Files == 1 {
+		files = "file"
+	}
+	return fmt.Sprintf("%s: round %d, %d %s changed", e.ReviewID, e.Round, e.Files, files)
+}
+
+func (e Working) String() string {
+	if e.Parts > 1 {
+		return fmt.Sprintf("%s: part %d of %d: %s", e.Agent, e.Part, e.Parts, e.Event)
+	}
+	return e.Agent + ": " + e.Event.String()
+}
+
+func (e Reported) String() string { return fmt.Sprintf("%s: reported %s:%d", e.Agent, e.Path, e.Line) }
+func (e Closed) String() string   { return e.Agent + ": closed " + e.FindingID }
+func (e Done) String() string     { return e.Agent + ": done" }

@@ -1,0 +1,143 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"openprogram.internal/sessions"
+)
+
+// A Result is a review as it stands after a round, or during one. Every format
+// is a function of it.
+type Result struct {
+	ID      string
+	Verdict Verdict
+	State   sessions.State
+	Round   int
+
+	// WorkTree is the top of the work tree, to which all paths are relative.
+	WorkTree string
+	Subject  sessions.Subject
+	Agents   []string
+
+	// Files and Hidden count the changed files that may and may not be seen.
+	Files, Hidden int
+	Unreviewed    []sessions.Unreviewed
+	// Findings has the open ones first, and among those the worst.
+	Findings  []sessions.Finding
+	Reviewers []Reviewer
+	// Spent covers all rounds.
+	Spent sessions.Total
+}
+
+// A Verdict sums a review up.
+type Verdict string
+
+// A review's verdict is the first of these that holds.
+const (
+	// Incomplete means that a file is unreviewed, or that the round has not finished.
+	Incomplete Verdict = "incomplete"
+	// Findings means that a finding is open.
+	Findings Verdict = "findings"
+	// Empty means that there has been nothing to review.
+	Empty Verdict = "empty"
+	Clean Verdict = "clean"
+)
+
+// A Reviewer is an agent's last word. If it took several parts, SessionID is
+// that of the last, and the summary names the others.
+type Reviewer struct {
+	Agent     string `json:"agent"`
+	SessionID string `json:"session_id"`
+	Summary   string `json:"summary"`
+	Failed    bool   `json:"failed"`
+}
+
+// With returns the findings that have a status, the worst first.
+func (r Result) With(status sessions.FindingStatus) []sessions.Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f sessions.Finding) bool { return f.Status != status })
+}
+
+// Reaches reports whether an open finding is at least that severe.
+func (r Result) Reaches(severity sessions.Severity) bool {
+	open := r.With(sessions.Open)
+	return len(open) > 0 && open[0].Severity.Rank() >= severity.Rank()
+}
+
+// ReviewerFailed reports whether any reviewer left a part unfinished.
+func (r Result) ReviewerFailed() bool {
+	return slices.ContainsFunc(r.Reviewers, func(r Reviewer) bool { return r.Failed })
+}
+
+// account lists the changed files that no agent has finished as they are now.
+// Nothing else takes a file off that list. notSent has reasons, by path.
+func account(c *change, seen map[string]map[string]sessions.Version, notSent map[string]string) (list []sessions.Unreviewed) {
+	byAgent := slices.Collect(maps.Values(seen))
+	for _, f := range c.files {
+		finished := slices.ContainsFunc(byAgent, func(versions map[string]sessions.Version) bool { return versions[f.Path] == f.version })
+		if f.Omission != "" || !finished {
+			list = append(list, sessions.Unreviewed{Path: f.Path, Why: cmp.Or(notSent[f.Path], string(f.Omission))})
+		}
+	}
+	return list
+}
+
+// judge is the one place where a verdict is given.
+func judge(review sessions.Review) Result {
+	r := Result{
+		ID: review.ID, State: review.State, Round: review.Round,
+		WorkTree: review.WorkTree, Subject: review.Subject, Agents: review.Agents,
+		Files: review.Files, Hidden: review.Hidden, Unreviewed: review.Unreviewed,
+		Findings: slices.SortedStableFunc(slices.Values(review.Findings), byUrgency), Spent: review.Spent,
+	}
+	for _, id := range review.Agents {
+		parts := slices.DeleteFunc(slices.Clone(review.Parts), func(p sessions.Part) bool { return p.Agent != id })
+		if len(parts) > 0 {
+			r.Reviewers = append(r.Reviewers, summarise(parts, review.State))
+		}
+	}
+	switch {
+	case len(r.Unreviewed) > 0 || r.State != sessions.Finished:
+		r.Verdict = Incomplete
+	case len(r.With(sessions.Open)) > 0:
+		r.Verdict = Findings
+	case r.Files == 0 && len(review.Sessions) == 0:
+		r.Verdict = Empty
+	default:
+		r.Verdict = Clean
+	}
+	return r
+}
+
+func byUrgency(a, b sessions.Finding) int {
+	statuses := []sessions.FindingStatus{sessions.Open, sessions.Dismissed, sessions.Fixed}
+	return cmp.Or(
+		cmp.Compare(slices.Index(statuses, a.Status), slices.Index(statuses, b.Status)),
+		cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
+		cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line))
+}
+
+// summarise joins the answers to one agent's parts.
+func summarise(parts []sessions.Part, state sessions.State) Reviewer {
+	last := parts[len(parts)-1]
+	r := Reviewer{Agent: last.Agent, SessionID: last.SessionID}
+	var summaries []string
+	for i, part := range parts {
+		switch {
+		case part.AnswerID != "":
+		case state == sessions.Running:
+			part.Answer = "[running]"
+		default:
+			part.Answer, part.Failed = "[stopped] The turn was cancelled, or its server ended.", true
+		}
+		if len(parts) > 1 {
+			part.Answer = fmt.Sprintf("Part %d (%s): %s", i+1, part.SessionID, part.Answer)
+		}
+		summaries, r.Failed = append(summaries, part.Answer), r.Failed || part.Failed
+	}
+	r.Summary = strings.Join(summaries, "\n")
+	return r
+}

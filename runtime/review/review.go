@@ -1,0 +1,160 @@
+// Package review has agents review a change in a git repository.
+//
+// A review lasts over any number of rounds. A round reads the change, sends each
+// reviewer what it has not yet finished, and stores what the reviewers find.
+// Start with [Service.Run], which is one round from end to end. Its stages are:
+//
+//	resolve   the request and the last round → what to compare, and who reviews it
+//	read      that subject → the change: each visible file, masked, with its hunks
+//	account   the change and what has been finished → the files still unreviewed
+//	recall    earlier findings and dismissals → where their code is now
+//	gather    the change and what one reviewer has finished → its patches
+//	brief     the project's conventions and earlier findings → what it is told besides
+//	split     its patches → parts that fit its model
+//	ask       one part → a turn, in which the model reports and closes findings
+//	record    how that turn ended → the files that the reviewer has finished
+//	judge     the stored review → a [Result], with its [Verdict]
+//
+// Each stage is a function of that name. All reading of the repository is in
+// read.go, and only ask meets a model. The other stages do no I/O at all.
+//
+// A file is unreviewed until a reviewer has finished the very version that the
+// round read, and the verdict follows from that account. So a failure that nobody
+// foresaw makes a review incomplete, not clean.
+//
+// Package anchor ties findings to their code, and package format lays a [Result]
+// out for people and programs.
+package review
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/internal/checkout"
+	"openprogram.internal/runtime/share"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
+)
+
+// A Service runs reviews under one reading of the owner's config.
+type Service struct {
+	Store    *sessions.View
+	Runner   *agent.Runner
+	Settings *agent.Settings
+	Shares   *share.Set
+	// Source returns what shared_diff would read at a path, for a call.
+	Source func(call *tool.Call, path string) (checkout.Source, error)
+}
+
+// Run runs one round, with the authority of a call that the gate has let through.
+// It sends its events, [Started] and the others, to the call's Progress.
+//
+// It returns when the round ends or timeUp is closed. In that case the round goes
+// on, and [Service.Wait] collects it. If ctx ends, so does the round.
+func (s Service) Run(ctx context.Context, call *tool.Call, req Request, timeUp <-chan struct{}) (Result, error) {
+	r, err := s.plan(ctx, call, req)
+	if err != nil {
+		return Result{}, err
+	}
+	job := r.start(ctx) // Each reviewer goes through its run, side by side.
+	r.wait(job, timeUp)
+	return Load(ctx, s.Store, r.id)
+}
+
+// plan works out what each reviewer has yet to see. It stores nothing until all
+// of that has worked, so a mistake leaves the review as it was.
+func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (_ *round, err error) {
+	claim, review, err := s.claim(ctx, call, req.ReviewID)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			claim.Close()
+		}
+	}()
+
+	if review, err = resolve(review, req, s.Settings.Agents); err != nil {
+		return nil, err
+	}
+	change, err := s.read(ctx, call, &review, req.Path)
+	if err != nil {
+		return nil, err
+	}
+	review.Unreviewed = account(change, review.Seen, nil)
+	if review.Findings, err = recall(change, review.Findings, req.Dismiss); err != nil {
+		return nil, err
+	}
+
+	r := s.newRound(call, claim, change, review)
+	for _, id := range review.Agents {
+		patches := gather(change, review.Seen[id])
+		if err := change.readUpdates(ctx, claim, patches); err != nil {
+			return nil, err
+		}
+		if len(patches) > 0 {
+			r.add(id, patches, brief(change, review, id, patches))
+		}
+	}
+	return r, r.save(ctx)
+}
+
+// run takes a reviewer through its parts in order, each in a new session, so that
+// none crowds out another and no round pays for the last.
+func (v *reviewer) run(ctx context.Context, job *agent.Job) {
+	// After so many parts have failed in a row, the rest is left unreviewed.
+	const maxFailures = 2
+
+	room := partRoom(job.Room(v.prompt(0, 0, nil)))
+	parts := v.split(v.patches, room)
+	for done, failures := 0, 0; len(parts) > 0 && failures < maxFailures && !job.Stopped(); {
+		prompt := v.prompt(done+1, done+len(parts), v.briefing.attachments(parts[0], room))
+		finished, err := v.ask(ctx, job, prompt, parts[0]) // It also records the outcome.
+		switch {
+		case errors.Is(err, errOverflow): // The model's context is smaller than was thought.
+			room = size(prompt.Attachments) / 2
+			parts = v.split(slices.Concat(parts...), room)
+			continue
+		case err != nil:
+			job.Fail(err)
+		case finished:
+			failures = 0
+		default:
+			failures++
+		}
+		parts, done = parts[1:], done+1
+	}
+}
+
+// Wait returns a review once no process is running a round of it, or timeUp is
+// closed. It starts nothing.
+func (s Service) Wait(ctx context.Context, id string, timeUp <-chan struct{}) (Result, error) {
+	const pollInterval = 100 * time.Millisecond
+	review, err := s.Store.Review(ctx, id)
+	for running := review.State == sessions.Running; running && err == nil; {
+		select {
+		case <-time.After(pollInterval):
+			running, err = s.Store.ReviewIsRunning(review)
+		case <-timeUp:
+			running = false
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return Load(ctx, s.Store, id)
+}
+
+// Load returns a review as it stands. It may return [sessions.ErrNotFound].
+func Load(ctx context.Context, store *sessions.View, id string) (Result, error) {
+	review, err := store.Review(ctx, id)
+	if err != nil {
+		return Result{}, err
+	}
+	return judge(review), nil
+}
