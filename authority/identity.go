@@ -2,6 +2,7 @@ package authority
 
 import (
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -19,7 +20,6 @@ type Identity struct {
 type Speaker struct {
 	Kind      string
 	ID        string
-	Display   string
 	Principal string // the installation's owner, on whose behalf everyone acts
 }
 
@@ -33,7 +33,7 @@ func Client(principal, clientID string) (Identity, error) {
 		return Identity{}, errors.New("malformed client id: want 16 lower-case hex digits")
 	}
 	return Identity{
-		speaker:  Speaker{Kind: "client", ID: "mcp/" + clientID, Display: "MCP client", Principal: principal},
+		speaker:  Speaker{Kind: "client", ID: "mcp/" + clientID, Principal: principal},
 		clientID: clientID,
 		tier:     Paired,
 	}, nil
@@ -45,7 +45,7 @@ func LocalOwner(principal string, atTerminal bool) (Identity, error) {
 		return Identity{}, errMalformedPrincipal
 	}
 	return Identity{
-		speaker:     Speaker{Kind: "owner", ID: principal, Display: "Owner", Principal: principal},
+		speaker:     Speaker{Kind: "owner", ID: principal, Principal: principal},
 		clientID:    "owner",
 		tier:        Owner,
 		interactive: atTerminal,
@@ -78,4 +78,47 @@ func isPrincipal(s string) bool {
 
 func isHexID(s string) bool {
 	return len(s) == 16 && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+// A Capability is one kind of power that a tool needs.
+type Capability string
+
+// The capabilities. [Paired] holds the first three.
+const (
+	Reply              Capability = "reply"
+	MemoryRead         Capability = "memory.read"
+	MemorySourceAppend Capability = "memory.source.append"
+
+	MemoryTrustedPromote Capability = "memory.trusted.promote"
+	FSRead               Capability = "fs.read"
+	FSWrite              Capability = "fs.write"
+	ProcessExec          Capability = "process.exec"
+	NetworkSend          Capability = "network.send"
+	ApprovalRequest      Capability = "approval.request"
+)
+
+// A Tier is a set of capabilities, fixed in code.
+type Tier string
+
+// Every MCP caller is Paired. Only the owner's own subcommands are Owner.
+const (
+	Paired Tier = "paired"
+	Owner  Tier = "owner"
+)
+
+// Capabilities lists what the tier holds. An unknown tier holds nothing.
+func (t Tier) Capabilities() []Capability {
+	switch t {
+	case Paired:
+		return []Capability{Reply, MemoryRead, MemorySourceAppend}
+	case Owner:
+		return append(Paired.Capabilities(),
+			MemoryTrustedPromote, FSRead, FSWrite, ProcessExec, NetworkSend, ApprovalRequest)
+	}
+	return nil
+}
+
+// Holds reports whether c is among the tier's capabilities.
+func (t Tier) Holds(c Capability) bool {
+	return slices.Contains(t.Capabilities(), c)
 }

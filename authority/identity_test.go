@@ -52,8 +52,8 @@ func TestIdentities(t *testing.T) {
 		tier             Tier
 	}
 	for id, want := range map[Identity]facts{
-		caller: {Speaker{"client", "mcp/" + clientID, "MCP client", principal}, clientID, "mcp", Paired},
-		owner:  {Speaker{"owner", principal, "Owner", principal}, "owner", "cli", Owner},
+		caller: {Speaker{"client", "mcp/" + clientID, principal}, clientID, "mcp", Paired},
+		owner:  {Speaker{"owner", principal, principal}, "owner", "cli", Owner},
 		{}:     {source: "mcp"},
 	} {
 		if got := (facts{id.Speaker(), id.ClientID(), id.Source(), id.Tier()}); got != want {

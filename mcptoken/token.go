@@ -2,7 +2,10 @@ package mcptoken
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,60 +13,50 @@ import (
 	"strings"
 )
 
-// ErrExists is wrapped by [Dir.Create] when there is a token already.
-var ErrExists = errors.New("a token already exists")
+// EnvVar is the variable in which a host presents the token.
+const EnvVar = "OPENPROGRAM_MCP_TOKEN"
 
 const (
 	randomBytes  = 32
 	minTokenSize = 32
 )
 
-// Create makes the directory if need be, and its first token. Of any number of
-// racing calls, one succeeds.
-func (d Dir) Create() (token string, err error) {
-	if err := d.Ensure(); err != nil {
-		return "", err
-	}
-	token, err = d.installToken(os.Link)
-	if errors.Is(err, fs.ErrExist) {
-		return "", fmt.Errorf("%w at %s, and was kept: to replace it, run %s", ErrExists, d.TokenFile(), d.command("rotate"))
-	}
-	return token, err
-}
+var errExists = errors.New("a token already exists")
 
-// Rotate replaces the token atomically. Like [Dir.Revoke], it fails if there is
-// no token, so that an owner who mistypes the directory does not believe that
-// the old token is gone.
-func (d Dir) Rotate() (string, error) {
-	if err := d.checkPrivate(); err != nil {
-		return "", err
-	}
-	if _, err := os.Lstat(d.TokenFile()); errors.Is(err, fs.ErrNotExist) {
-		return "", d.errNoToken()
-	}
-	return d.installToken(os.Rename)
-}
-
-// Revoke removes the token.
-func (d Dir) Revoke() error {
-	err := d.change(func() error { return os.Remove(d.TokenFile()) })
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("there is no token to revoke at %s: if it is elsewhere, name the place with --state-dir", d.TokenFile())
-	}
+// Authenticate compares presented with the token's file as it is now, ignoring
+// white space around either, and returns the caller's client id.
+func (d Dir) Authenticate(presented string) (clientID string, err error) {
+	token, err := d.Token()
 	if err != nil {
-		return fmt.Errorf("remove the token: %w", err)
+		return "", err
 	}
-	return nil
+	presented = strings.TrimSpace(presented)
+	// Comparing digests keeps even the token's length from showing in the timing.
+	want, got := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(presented))
+	if subtle.ConstantTimeCompare(want[:], got[:]) != 1 {
+		return "", fmt.Errorf("%s %s: in a host's config, give it the text of %s; in a shell, run `%s`",
+			EnvVar, diagnose(presented), d.TokenFile(), d.ExportLine())
+	}
+	return hex.EncodeToString(want[:8]), nil
 }
 
-func (d Dir) installToken(place func(draft, path string) error) (string, error) {
-	secret := make([]byte, randomBytes)
-	rand.Read(secret)
-	token := base64.RawURLEncoding.EncodeToString(secret)
-	if err := d.install(d.TokenFile(), []byte(token+"\n"), place); err != nil {
-		return "", fmt.Errorf("save the token: %w; see that %s is writable and its disk has room", err, d)
+// diagnose says what is wrong with a value, without repeating any of it.
+func diagnose(presented string) string {
+	if presented == "" {
+		return "is unset or empty"
 	}
-	return token, nil
+	switch presented[0] {
+	case '$', '%', '{':
+		return "holds an unexpanded reference, such as ${VAR}, and not the token"
+	case '"', '\'':
+		return "has quotation marks as part of its value"
+	case '/', '~':
+		return "holds a path, and not the token"
+	}
+	if presented[0] == '<' || strings.Contains(strings.ToLower(presented), "token") {
+		return "still holds a placeholder, and not the token"
+	}
+	return "does not match the token, which may have been rotated"
 }
 
 // Token reads the token, provided that no other user could have read or
@@ -122,4 +115,52 @@ func octal(mode fs.FileMode) string {
 		}
 	}
 	return fmt.Sprintf("%04o", bits)
+}
+
+// Create makes the directory if need be, and its first token. Of any number of
+// racing calls, one succeeds.
+func (d Dir) Create() (token string, err error) {
+	if err := d.Ensure(); err != nil {
+		return "", err
+	}
+	token, err = d.installToken(os.Link)
+	if errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("%w at %s, and was kept: to replace it, run %s", errExists, d.TokenFile(), d.command("rotate"))
+	}
+	return token, err
+}
+
+// Rotate replaces the token atomically. Like [Dir.Revoke], it fails if there is
+// no token, so that an owner who mistypes the directory does not believe that
+// the old token is gone.
+func (d Dir) Rotate() (string, error) {
+	if err := d.checkPrivate(); err != nil {
+		return "", err
+	}
+	if _, err := os.Lstat(d.TokenFile()); errors.Is(err, fs.ErrNotExist) {
+		return "", d.errNoToken()
+	}
+	return d.installToken(os.Rename)
+}
+
+// Revoke removes the token.
+func (d Dir) Revoke() error {
+	err := d.change(func() error { return os.Remove(d.TokenFile()) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no token to revoke at %s: if it is elsewhere, name the place with --state-dir", d.TokenFile())
+	}
+	if err != nil {
+		return fmt.Errorf("remove the token: %w", err)
+	}
+	return nil
+}
+
+func (d Dir) installToken(place func(draft, path string) error) (string, error) {
+	secret := make([]byte, randomBytes)
+	rand.Read(secret)
+	token := base64.RawURLEncoding.EncodeToString(secret)
+	if err := d.install(d.TokenFile(), []byte(token+"\n"), place); err != nil {
+		return "", fmt.Errorf("save the token: %w; see that %s is writable and its disk has room", err, d)
+	}
+	return token, nil
 }

@@ -1,5 +1,7 @@
 // Package audit records who was allowed and refused what: one line of JSON an
 // event, in one file for each UTC day. Any number of processes may share a log.
+//
+// [New] returns a [Log] to write each [Entry] to, and [Read] yields them again.
 package audit
 
 import (

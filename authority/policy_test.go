@@ -16,7 +16,7 @@ func builtin(name string) Call {
 }
 
 // The call starts out failing every step, and each mend uncovers the next.
-func TestLadderOrder(t *testing.T) {
+func TestChecksAreMadeInOrder(t *testing.T) {
 	caller, _, _ := identities(t)
 	call := external("read", "/src/.env")
 	call.Capability = FSRead
