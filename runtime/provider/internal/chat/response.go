@@ -7,7 +7,6 @@ import (
 
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/provider/internal/fault"
-	"openprogram.internal/runtime/provider/internal/sse"
 	"openprogram.internal/runtime/provider/internal/wire"
 )
 
@@ -70,11 +69,11 @@ type decoder struct {
 // NewDecoder implements [wire.API].
 func (API) NewDecoder(draft *wire.Draft) wire.Decoder { return &decoder{draft: draft} }
 
-func (d *decoder) Event(event sse.Event) error {
-	if string(event.Data) == sse.Done {
+func (d *decoder) Event(_ string, data []byte) error {
+	if string(data) == wire.Done {
 		return d.draft.Close()
 	}
-	c, err := d.parse(event.Data)
+	c, err := d.parse(data)
 	switch {
 	case err != nil:
 		return err

@@ -6,7 +6,6 @@ import (
 
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/provider/internal/fault"
-	"openprogram.internal/runtime/provider/internal/sse"
 	"openprogram.internal/runtime/provider/internal/wire"
 )
 
@@ -66,18 +65,18 @@ type decoder struct {
 // NewDecoder implements [wire.API].
 func (API) NewDecoder(draft *wire.Draft) wire.Decoder { return &decoder{draft: draft} }
 
-func (d *decoder) Event(raw sse.Event) error {
-	if string(raw.Data) == sse.Done {
+func (d *decoder) Event(name string, data []byte) error {
+	if string(data) == wire.Done {
 		return fault.Transient("the response ended before the model had finished")
 	}
 	var e event
-	if err := wire.Unmarshal(raw.Data, &e); err != nil {
+	if err := wire.Unmarshal(data, &e); err != nil {
 		return err
 	}
 	if e.Type == "error" || wire.Present(e.Error) {
-		return fault.FromBody(raw.Data)
+		return fault.FromBody(data)
 	}
-	switch cmp.Or(e.Type, raw.Name) {
+	switch cmp.Or(e.Type, name) {
 	case "response.output_text.delta", "response.refusal.delta":
 		d.draft.Text.WriteString(string(e.Delta))
 	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta":

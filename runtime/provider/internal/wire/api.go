@@ -2,11 +2,7 @@
 // of them accepts it, and puts a reply together from streamed pieces.
 package wire
 
-import (
-	"net/http"
-
-	"openprogram.internal/runtime/provider/internal/sse"
-)
+import "net/http"
 
 // An API encodes one protocol's requests and decodes its responses. It does no
 // I/O.
@@ -31,9 +27,12 @@ type Route struct {
 	VersionInBase bool
 }
 
+// Done is the data with which many servers end a stream.
+const Done = "[DONE]"
+
 // A Decoder reads one response, which is either events or one JSON value.
 type Decoder interface {
-	Event(event sse.Event) error
+	Event(name string, data []byte) error
 	Whole(body []byte) error
 	// Replay returns what to give back in [Message.Replay], or nil.
 	Replay() any
