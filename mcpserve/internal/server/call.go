@@ -1,21 +1,24 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strings"
+	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"openprogram.internal/authority/audit"
 	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/mcpserve/internal/stdio"
 	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/gate"
 	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
 )
 
 // A request is one call to one of the six fixed tools.
@@ -23,72 +26,67 @@ type request struct {
 	*stdio.Call
 	snapshot  *app.Snapshot
 	caller    tool.Caller
-	tool      *fixedTool
 	arguments json.RawMessage
-	meta      requestMeta
 	progress  *progress
 	// sessionID is the session that the request works on, for the audit.
 	sessionID string
 }
 
-func (s *Server) callTool(call *stdio.Call) (encoded json.RawMessage, err error) {
+// callTool answers a tools/call. Its error is a [*stdio.Error] or [stdio.ErrNoReply].
+func (s *Server) callTool(t fixedTool, params *mcp.CallToolParamsRaw) (out *mcp.CallToolResult, err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			encoded, err = nil, s.internalError(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
+			out, err = nil, s.internalError(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
 		}
 	}()
-	req, err := s.parse(call)
+	call := s.conn.Current()
+	req := &request{
+		Call:      call,
+		caller:    tool.Caller{Identity: s.Caller, RequestID: s.App.Secrets().Hide(call.ID())},
+		arguments: s.adapt(t.schema, withDefaults(t.name, params.Arguments)),
+	}
+	// Stopping a turn must work even while the config is invalid.
+	if req.snapshot, err = s.App.Refresh(); err != nil && t.name != promptCancel {
+		return s.errorObject(app.InvalidConfig)
+	}
+	result, err := s.run(t, req)
+	if errors.Is(err, agent.ErrCancelled) { // The runner has audited that.
+		return nil, s.cancelledReply(err, params.Meta)
+	}
+	if reason, ok := cancelReason(err); ok {
+		req.snapshot.Gate.Note(req.caller, audit.Entry{Event: audit.RequestCancelled, SessionID: req.sessionID, Reason: reason})
+		return nil, s.cancelledReply(err, params.Meta)
+	}
 	if err != nil {
-		return nil, err
+		return s.failure(err)
 	}
-	result, err := s.answer(req)
-	if err != nil {
-		return nil, err
+	if out = s.present(result); t.name == sessionGet && !fitsInFrame(out.Content[0]) {
+		return s.failure(errLongSession)
 	}
-	encoded, err = s.encode(req, result)
-	// Escapes can make the frame several times as long as the text.
-	if req.tool.name == sessionGet && len(encoded) > stdio.MaxResult {
-		if result, err = s.failure(errLongSession); err == nil {
-			return s.encode(req, result)
-		}
-	}
-	return encoded, err
+	return out, nil
 }
 
-func (s *Server) encode(req *request, result *toolResult) (json.RawMessage, error) {
-	result.sessionlessResult = s.resultFor(req.meta)
-	return tool.Marshal(result)
-}
-
-func (s *Server) parse(call *stdio.Call) (*request, error) {
-	var params struct {
-		Name      *string         `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-		Meta      requestMeta     `json:"_meta"`
+func (s *Server) run(t fixedTool, req *request) (tool.Result, error) {
+	ctx, end := context.WithCancelCause(req.Context())
+	defer end(agent.ErrAnswered)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-	if json.Unmarshal(call.Params, &params) != nil || params.Name == nil {
-		return nil, &stdio.Error{Code: jsonrpc.CodeInvalidParams, Message: `invalid params: tools/call takes a string "name", and objects "arguments" and "_meta"`}
-	}
-	if err := s.checkRevision(params.Meta); err != nil {
+	if err := t.schema.Validate(req.arguments); err != nil {
 		return nil, err
 	}
-	var names []string
-	for i, t := range s.tools {
-		if t.name == *params.Name {
-			return &request{
-				Call:      call,
-				caller:    tool.Caller{Identity: s.Caller, RequestID: s.App.Secrets().Hide(call.ID())},
-				tool:      &s.tools[i],
-				arguments: s.adapt(t.schema, withDefaults(t.name, params.Arguments)),
-				meta:      params.Meta,
-			}, nil
-		}
-		names = append(names, t.name)
+	req.progress = &progress{call: req.Call, token: req.ProgressToken()}
+	defer req.progress.stop()
+	if t.ordered {
+		return t.run(s, ctx, req)
 	}
-	return nil, &stdio.Error{
-		Code:    jsonrpc.CodeMethodNotFound,
-		Message: "unknown tool; the tools are " + strings.Join(names, ", ") + ", and a runtime tool is run through tool_call",
+	req.Admit()
+	req.progress.keepAlive()
+	result, err := t.run(s, ctx, req)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
+	return result, err
 }
 
 // withDefaults reads an omitted or null "arguments" as {}, both the request's
@@ -97,51 +95,131 @@ func withDefaults(name string, arguments json.RawMessage) json.RawMessage {
 	if len(arguments) == 0 || string(arguments) == "null" {
 		return json.RawMessage("{}")
 	}
-	if name != toolCall || !bytes.Contains(arguments, []byte("null")) {
+	if name != toolCall {
 		return arguments
 	}
 	return withoutField(arguments, "arguments", func(value json.RawMessage) bool { return string(value) == "null" })
 }
 
-func (s *Server) answer(req *request) (*toolResult, error) {
-	var err error
-	// Stopping a turn must work even while the config is invalid.
-	if req.snapshot, err = s.App.Refresh(); err != nil && req.tool.name != promptCancel {
-		return s.errorObject(app.InvalidConfig)
-	}
-	ctx, end := context.WithCancelCause(req.Context())
-	defer end(agent.ErrAnswered)
-	result, err := req.run(ctx)
-	if errors.Is(err, agent.ErrCancelled) { // The runner has audited that.
-		return nil, s.cancelledReply(err, req.meta)
-	}
-	if reason, ok := cancelReason(err); ok {
-		req.snapshot.Gate.Note(req.caller, audit.Entry{Event: audit.RequestCancelled, SessionID: req.sessionID, Reason: reason})
-		return nil, s.cancelledReply(err, req.meta)
-	}
-	if err != nil {
-		return s.failure(err)
-	}
-	return s.present(result), nil
+// fitsInFrame counts the escapes, which can make a text several times as long.
+func fitsInFrame(content mcp.Content) bool {
+	encoded, err := content.MarshalJSON()
+	return err == nil && len(encoded) <= stdio.MaxResult
 }
 
-func (r *request) run(ctx context.Context) (tool.Result, error) {
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+// failure is the whole table of what a caller is told of an error. Nothing
+// that it does not list reaches the caller.
+func (s *Server) failure(err error) (*mcp.CallToolResult, error) {
+	if failure, ok := errors.AsType[*tool.Failure](err); ok {
+		return s.errorResult(tool.Text(failure.Public())), nil
 	}
-	if err := r.tool.schema.Validate(r.arguments); err != nil {
-		return nil, err
+	if denial, ok := errors.AsType[*gate.Denial](err); ok {
+		return s.errorResult(tool.Text(denial.Error())), nil
 	}
-	r.progress = newProgress(r)
-	defer r.progress.stop()
-	if r.tool.ordered {
-		return r.tool.run(ctx, r)
+	if invalid, ok := errors.AsType[tool.ArgumentError](err); ok {
+		return nil, &stdio.Error{Code: jsonrpc.CodeInvalidParams, Message: s.App.Secrets().Hide(invalid.Error())}
 	}
-	r.Admit()
-	r.progress.keepAlive()
-	result, err := r.tool.run(ctx, r)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	if errors.Is(err, gate.ErrUnknownTool) {
+		return nil, &stdio.Error{Code: jsonrpc.CodeMethodNotFound, Message: "unknown runtime tool; tools_list names the ones that you can call"}
 	}
-	return result, err
+	if errors.Is(err, errLongSession) {
+		return s.errorObject(errLongSession.Error())
+	}
+	if fault, ok := errors.AsType[*sessions.Fault](err); ok {
+		s.App.Log.Error("storage failed", "error", fault)
+	}
+	if sentence, ok := agent.PublicError(err); ok {
+		return s.errorObject(sentence)
+	}
+	return nil, s.internalError(err)
+}
+
+func (s *Server) errorObject(sentence string) (*mcp.CallToolResult, error) {
+	result, _ := tool.JSON(struct { // A string always marshals.
+		Error string `json:"error"`
+	}{sentence})
+	return s.errorResult(result), nil
+}
+
+func (s *Server) errorResult(result tool.Result) *mcp.CallToolResult {
+	out := s.present(result)
+	out.IsError = true
+	return out
+}
+
+func (s *Server) internalError(err error) error {
+	s.App.Log.Error("internal error", "error", err)
+	return &stdio.Error{Code: jsonrpc.CodeInternalError, Message: "internal error; the owner can see the cause with `mcp-serve logs`"}
+}
+
+// cancelReason returns the audit's name for the cause of a request's cancellation.
+func cancelReason(err error) (reason string, cancelled bool) {
+	switch {
+	case errors.Is(err, stdio.ErrCancelled):
+		return "request_cancelled", true
+	case errors.Is(err, stdio.ErrClosed):
+		return "connection_closed", true
+	case errors.Is(err, ErrTokenRevoked):
+		return "token_revoked", true
+	}
+	return "", false
+}
+
+func (s *Server) cancelledReply(cause error, meta mcp.Meta) error {
+	revision, _ := meta[mcp.MetaKeyProtocolVersion].(string)
+	if errors.Is(cause, stdio.ErrCancelled) && (s.App.Habits.QuietCancel || revision > lastHandshakeRevision) {
+		return stdio.ErrNoReply
+	}
+	return &stdio.Error{Code: 0, Message: "Request cancelled"}
+}
+
+// Heartbeat is the progress message that says nothing new. Some hosts extend
+// a call's time limit with each notification.
+const Heartbeat = "still working"
+
+const heartbeatInterval = 5 * time.Second
+
+// A progress sends one request's progress notifications, if it asked for them.
+// Once started, it sends a heartbeat whenever nothing else has been sent for a while.
+type progress struct {
+	call *stdio.Call
+
+	mu    sync.Mutex
+	token json.RawMessage // This is nil if none was given, and after stop.
+	timer *time.Timer
+}
+
+func (p *progress) report(e tool.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.token != nil {
+		p.call.Progress(p.token, e.String())
+		p.scheduleHeartbeat()
+	}
+}
+
+// keepAlive starts the heartbeat ahead of the first report.
+func (p *progress) keepAlive() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.token != nil {
+		p.scheduleHeartbeat()
+	}
+}
+
+func (p *progress) scheduleHeartbeat() {
+	if p.timer == nil {
+		p.timer = time.AfterFunc(heartbeatInterval, func() { p.report(tool.Message(Heartbeat)) })
+	} else {
+		p.timer.Reset(heartbeatInterval)
+	}
+}
+
+func (p *progress) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.token = nil
+	if p.timer != nil {
+		p.timer.Stop()
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"openprogram.internal/runtime/tool"
 )
 
@@ -32,7 +34,7 @@ func withoutField(object json.RawMessage, name string, drop func(value json.RawM
 }
 
 // present hides secrets in a result, and applies the host's habits to it.
-func (s *Server) present(result tool.Result) *toolResult {
+func (s *Server) present(result tool.Result) *mcp.CallToolResult {
 	for i := range result {
 		// Stored text may be older than one of today's keys.
 		result[i].Text = s.App.Secrets().Hide(result[i].Text)
@@ -41,29 +43,28 @@ func (s *Server) present(result tool.Result) *toolResult {
 	if habits.MaxText > 0 {
 		result = cutToFit(result, habits.MaxText)
 	}
-	out := &toolResult{Content: contentOf(result)}
-	if habits.WrapJSON {
-		out.Structured = wrapJSON(result)
+	out := new(mcp.CallToolResult)
+	for _, block := range result {
+		if block.MediaType != "" {
+			out.Content = append(out.Content, &mcp.ImageContent{MIMEType: block.MediaType, Data: block.Image})
+		} else {
+			out.Content = append(out.Content, &mcp.TextContent{Text: block.Text})
+		}
+	}
+	if texts := result.Texts(); habits.WrapJSON && len(texts) > 0 {
+		out.StructuredContent = wrapJSON(strings.TrimSpace(texts[0]))
 	}
 	return out
 }
 
-// wrapJSON returns nil unless the result's first text is JSON but no object.
-func wrapJSON(result tool.Result) *wrappedJSON {
-	for _, block := range result {
-		if block.MediaType != "" {
-			continue
-		}
-		if text := strings.TrimSpace(block.Text); !strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
-			return &wrappedJSON{json.RawMessage(text)}
-		}
-		break
+// wrapJSON returns nil unless text is JSON but no object.
+func wrapJSON(text string) any {
+	if strings.HasPrefix(text, "{") || !json.Valid([]byte(text)) {
+		return nil
 	}
-	return nil
-}
-
-type wrappedJSON struct {
-	Result json.RawMessage `json:"result"`
+	return struct {
+		Result json.RawMessage `json:"result"`
+	}{json.RawMessage(text)}
 }
 
 // cutToFit is for the results of commands and upstreams. Built-in tools cut

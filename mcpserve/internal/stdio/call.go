@@ -9,23 +9,30 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
+const maxCalls = 256
+
+// ErrNoReply is how a handler leaves its request unanswered.
+var ErrNoReply = errors.New("no reply")
+
 // A Call is a request that has been read and not yet answered.
 type Call struct {
-	Method string
-	Params json.RawMessage
+	conn    *Conn
+	request frame
+	id      jsonrpc.ID
+	weight  int
 
-	conn   *Conn
-	id     jsonrpc.ID
-	rawID  json.RawMessage
-	weight int
-
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	admit  sync.Once
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	admit    sync.Once
+	admitted chan struct{}
 
 	mu       sync.Mutex
-	answered bool
-	progress int
+	progress int // This counts the notifications.
+}
+
+func newCall(conn *Conn, request frame, weight int) *Call {
+	id, _ := parseID(request.ID) // decode has checked it.
+	return &Call{conn: conn, request: request, id: id, weight: weight, admitted: make(chan struct{})}
 }
 
 // Context ends when the client cancels the request, with the cause
@@ -35,16 +42,48 @@ func (c *Call) Context() context.Context { return c.ctx }
 // ID is the request's id as text.
 func (c *Call) ID() string {
 	var text string
-	if c.rawID[0] != '"' || json.Unmarshal(c.rawID, &text) != nil {
-		return string(c.rawID)
+	if json.Unmarshal(c.request.ID, &text) != nil {
+		return string(c.request.ID)
 	}
 	return text
+}
+
+// Check runs [Options.Check], and returns the error with which to refuse the
+// call if that says so, or if too many calls are in flight. Only a handler that
+// calls Admit needs it, since any other is done before the next frame is read.
+func (c *Call) Check() *Error {
+	refusal := c.conn.check()
+	c.conn.mu.Lock()
+	defer c.conn.mu.Unlock()
+	if len(c.conn.byID) > maxCalls {
+		return invalidRequest("too many calls in flight: the limit is 256")
+	}
+	return refusal
 }
 
 // Admit lets the connection read the next request. No frame is read until the
 // handler calls it or returns, so the handler must not block before that.
 func (c *Call) Admit() {
-	c.admit.Do(func() { go c.conn.readAndServe() })
+	c.admit.Do(func() {
+		c.conn.mu.Lock()
+		defer c.conn.mu.Unlock()
+		c.conn.current = nil
+		close(c.admitted)
+	})
+}
+
+// ProgressToken returns the request's token as it was written, or nil if it has
+// none. The SDK's copy of a large number is rounded.
+func (c *Call) ProgressToken() json.RawMessage {
+	var params struct {
+		Meta struct {
+			Token json.RawMessage `json:"progressToken"`
+		} `json:"_meta"`
+	}
+	if json.Unmarshal(c.request.Params, &params) != nil || string(params.Meta.Token) == "null" {
+		return nil
+	}
+	return params.Meta.Token
 }
 
 // Progress sends a notification, numbered in order, unless the call is over. It
@@ -53,42 +92,52 @@ func (c *Call) Admit() {
 func (c *Call) Progress(token json.RawMessage, message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.answered || c.ctx.Err() != nil || c.progress > 0 && c.conn.out.backlogOver(maxProgressBacklog) != nil {
+	if c.ctx.Err() != nil || c.progress > 0 && c.conn.out.backlogOver(maxProgressBacklog) != nil {
 		return
 	}
 	c.progress++
-	type params struct {
-		Token    json.RawMessage `json:"progressToken"`
-		Progress int             `json:"progress"`
-		Message  string          `json:"message"`
-	}
-	data, err := json.Marshal(struct {
-		Version string `json:"jsonrpc"`
-		Method  string `json:"method"`
-		Params  params `json:"params"`
-	}{"2.0", "notifications/progress", params{token, c.progress, message}})
-	if err == nil {
-		c.conn.out.post(outFrame{data: append(data, '\n'), stale: c.cancelled})
-	}
+	c.conn.out.post(outFrame{data: encodeProgress(token, c.progress, message), stale: c.cancelled})
 }
 
 func (c *Call) cancelled() bool { return errors.Is(context.Cause(c.ctx), ErrCancelled) }
 
 // answer queues the reply after all of the call's progress, and frees the
-// call's id for reuse. The caller must flush the outbox.
+// call's id for reuse.
 func (c *Call) answer(result json.RawMessage, err error) {
 	c.mu.Lock()
-	c.answered = true
 	c.cancel(nil)
 	c.mu.Unlock()
 
 	c.conn.forget(c)
 	switch {
 	case err == nil:
-		c.conn.out.add(outFrame{data: encodeReply(c.rawID, result, nil)})
+		c.conn.out.post(outFrame{data: encodeReply(c.request.ID, result, nil)})
 	case !errors.Is(err, ErrNoReply):
-		c.conn.out.add(outFrame{data: encodeReply(c.rawID, nil, publicError(err))})
+		c.conn.out.post(outFrame{data: encodeReply(c.request.ID, nil, publicError(c.request.Method, err))})
 	}
 	c.Admit()
 	c.conn.inFlight.Done()
+}
+
+// publicError words a handler's or the SDK's error for the client. The SDK's
+// messages quote the request, so only its codes and data are kept.
+func publicError(method string, err error) *Error {
+	if ours, ok := errors.AsType[*Error](err); ok {
+		return ours
+	}
+	sdk, hasCode := errors.AsType[*jsonrpc.Error](err) // Only mistakes in the handshake have none.
+	switch {
+	case !hasCode && method == "initialize":
+		return invalidRequest(`initialize takes a string "protocolVersion", and comes only once`)
+	case !hasCode:
+		return invalidRequest("initialize must come first")
+	case sdk.Code == jsonrpc.CodeMethodNotFound:
+		return &Error{Code: sdk.Code, Message: "method not found"}
+	case sdk.Code == jsonrpc.CodeInvalidParams:
+		return &Error{Code: sdk.Code, Message: `invalid params: a field of "params" or "_meta" is missing or has the wrong type`}
+	case sdk.Code == jsonrpc.CodeInvalidRequest:
+		return invalidRequest(`the method needs "params", or is a notification and takes no id`)
+	default:
+		return &Error{Code: sdk.Code, Message: sdk.Message, Data: sdk.Data}
+	}
 }

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
 // A peer is the client's end of a Conn, in a synctest bubble, which also fails
@@ -32,15 +34,13 @@ func withPeer(t *testing.T, callTool func(*Call) (json.RawMessage, error), test 
 		in, toConn := io.Pipe()
 		fromConn, out := io.Pipe()
 		p := &peer{t: t, in: toConn, out: bufio.NewReader(fromConn), ended: make(chan error, 1)}
-		conn := New(in, out, Options{Handle: callTool, Unlimited: "stop", Log: slog.New(slog.DiscardHandler), Check: func() error {
+		conn := New(in, out, Options{Busy: func() bool { return false }, Log: slog.New(slog.DiscardHandler), Check: func() error {
 			if p.revoked.Load() {
 				return errRevoked
 			}
 			return nil
 		}})
-		if _, err := conn.Connect(t.Context()); err != nil {
-			t.Fatal(err)
-		}
+		go serve(t.Context(), conn, callTool)
 		go func() { p.ended <- conn.Wait(t.Context()) }()
 		defer conn.Close()
 		defer toConn.Close()
@@ -48,6 +48,20 @@ func withPeer(t *testing.T, callTool func(*Call) (json.RawMessage, error), test 
 		test(p)
 		t.Cleanup(func() { time.Sleep(time.Minute) }) // for the timers to run out
 	})
+}
+
+// serve stands in for the SDK, and runs each request on a goroutine of its own.
+func serve(ctx context.Context, conn *Conn, handle func(*Call) (json.RawMessage, error)) {
+	for {
+		msg, err := conn.Read(ctx)
+		if err != nil {
+			return
+		}
+		go func() {
+			result, err := handle(conn.Current())
+			_ = conn.Write(ctx, &jsonrpc.Response{ID: msg.(*jsonrpc.Request).ID, Result: result, Error: err})
+		}()
+	}
 }
 
 func (p *peer) call(id int, name string) {
@@ -67,8 +81,11 @@ func (p *peer) expect(fragment string) {
 
 // untilCancelled answers "stop" at once, and anything else with its cause.
 func untilCancelled(call *Call) (json.RawMessage, error) {
-	if strings.Contains(string(call.Params), "stop") {
+	if strings.Contains(string(call.request.Params), "stop") {
 		return json.RawMessage(`"stopped"`), nil
+	}
+	if refusal := call.Check(); refusal != nil {
+		return nil, refusal
 	}
 	call.Admit()
 	<-call.Context().Done()

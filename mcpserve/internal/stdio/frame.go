@@ -1,14 +1,106 @@
 package stdio
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strconv"
 	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"openprogram.internal/runtime/jsonscan"
+	"openprogram.internal/runtime/tool"
 )
+
+// MaxResult is the most bytes of a result that fit in a frame, whatever its id.
+const MaxResult = maxFrame - 2*maxID
+
+const (
+	maxFrame  = 16 << 20 // The SDK's client has the same limit.
+	maxDepth  = 200
+	maxValues = 100_000
+	maxID     = 1024
+)
+
+// A line is one frame's bytes, and what was learnt while they went past.
+type line struct {
+	data    []byte // It is nil if the line is too long.
+	tooLong bool
+	outline
+}
+
+// weight stands for the memory that serving the frame takes. A decoded value
+// costs about as much as 128 bytes of text do.
+func (l *line) weight() int { return min(len(l.data)+128*l.values, maxFrame) }
+
+// readLine reads one line. However long that is, it keeps at most maxFrame
+// bytes in memory. A last line without a newline is returned before the error.
+func readLine(r *bufio.Reader) (line, error) {
+	const slack = len("\r\n")
+	var l line
+	for {
+		chunk, err := r.ReadSlice('\n')
+		l.scan(chunk)
+		l.tooLong = l.tooLong || len(l.data)+len(chunk) > maxFrame+slack
+		if l.tooLong {
+			l.data = nil
+		} else {
+			l.data = append(l.data, chunk...)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if err != nil && len(l.data) == 0 && !l.tooLong {
+			return line{}, err
+		}
+		l.data = bytes.Trim(bytes.TrimPrefix(l.data, []byte("\uFEFF")), " \t\r\n")
+		l.tooLong = l.tooLong || len(l.data) > maxFrame
+		return l, nil
+	}
+}
+
+// An outline scans JSON text in constant memory for its depth, its width and
+// its id. The id lets a frame that is too large to decode still get a reply
+// that names it.
+type outline struct {
+	deepest int
+	values  int // An empty object or array counts twice.
+	id      json.RawMessage
+
+	scanner jsonscan.Scanner
+	member  []byte // This is the start of the current top-level `"key":value`.
+}
+
+func (o *outline) scan(chunk []byte) {
+	for _, b := range chunk {
+		atTop := o.scanner.Depth == 1
+		o.scanner.Step(b)
+		if !o.scanner.InString {
+			if b == ',' {
+				o.values++
+			}
+			switch {
+			case b == ' ', b == '\t', b == '\r':
+				continue
+			case b == '{', b == '[':
+				o.values++
+				o.deepest = max(o.deepest, o.scanner.Depth)
+				continue
+			case atTop && (b == ',' || b == '}'):
+				if id, ok := bytes.CutPrefix(o.member, []byte(`"id":`)); ok {
+					o.id = bytes.Clone(id)
+				}
+				o.member = o.member[:0]
+				continue
+			}
+		}
+		if o.scanner.Depth == 1 && len(o.member) < 2*maxID {
+			o.member = append(o.member, b)
+		}
+	}
+}
 
 // An Error is a JSON-RPC error. One that a handler returns is sent exactly as
 // it is.
@@ -19,13 +111,6 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
-
-var (
-	// ErrNoReply is how a handler leaves its request unanswered.
-	ErrNoReply = errors.New("no reply")
-	// ErrForSDK is how a handler passes its request on to the SDK.
-	ErrForSDK = errors.New("for the SDK")
-)
 
 // A frame is a JSON-RPC message from the client.
 type frame struct {
@@ -95,34 +180,28 @@ func parseID(raw json.RawMessage) (jsonrpc.ID, bool) {
 
 // encodeReply echoes the id byte for byte. A nil id is written as null.
 func encodeReply(id, result json.RawMessage, failure *Error) []byte {
-	key := `,"result":`
-	if failure != nil {
-		key = `,"error":`
-		result, _ = json.Marshal(failure) // Its Data is valid JSON, so this cannot fail.
-	}
-	if id == nil {
-		id = json.RawMessage("null")
-	}
-	return slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(key), result, []byte("}\n"))
+	return encode(struct {
+		Version string          `json:"jsonrpc"`
+		ID      json.RawMessage `json:"id"`
+		Result  json.RawMessage `json:"result,omitempty"`
+		Error   *Error          `json:"error,omitempty"`
+	}{"2.0", id, result, failure})
 }
 
-// publicError words a handler's or the SDK's error for the client. The SDK's
-// messages quote the request, so only its codes and data are kept.
-func publicError(err error) *Error {
-	if ours, ok := errors.AsType[*Error](err); ok {
-		return ours
+func encodeProgress(token json.RawMessage, count int, message string) []byte {
+	type params struct {
+		Token    json.RawMessage `json:"progressToken"`
+		Progress int             `json:"progress"`
+		Message  string          `json:"message"`
 	}
-	sdk, ok := errors.AsType[*jsonrpc.Error](err)
-	switch {
-	case !ok:
-		return invalidRequest("it cannot be served")
-	case sdk.Code == jsonrpc.CodeMethodNotFound:
-		return &Error{Code: sdk.Code, Message: "method not found"}
-	case sdk.Code == jsonrpc.CodeInvalidParams:
-		return &Error{Code: sdk.Code, Message: `invalid params: a field of "params" or "_meta" is missing or has the wrong type`}
-	case sdk.Code == jsonrpc.CodeInvalidRequest:
-		return invalidRequest(`the method needs "params", or is a notification and takes no id`)
-	default:
-		return &Error{Code: sdk.Code, Message: sdk.Message, Data: sdk.Data}
-	}
+	return encode(struct {
+		Version string `json:"jsonrpc"`
+		Method  string `json:"method"`
+		Params  params `json:"params"`
+	}{"2.0", "notifications/progress", params{token, count, message}})
+}
+
+func encode(message any) []byte {
+	data, _ := tool.Marshal(message) // Its raw parts are valid JSON, so this cannot fail.
+	return append(data, '\n')
 }

@@ -14,8 +14,8 @@ const (
 	frameOverhead = 128
 )
 
-// An outbox queues frames and writes them in order, so that a client that reads
-// slowly blocks only the goroutine that is flushing.
+// An outbox queues frames and writes them in order, in the background, so that
+// a client that reads slowly holds up no work.
 type outbox struct {
 	w            io.Writer
 	onWriteError func()
@@ -24,7 +24,6 @@ type outbox struct {
 	queue   []outFrame
 	backlog int           // This counts the bytes that are queued or being written.
 	drained chan struct{} // It is nil while there is no backlog.
-	writing bool
 }
 
 // An outFrame is one encoded frame in the outbox.
@@ -33,31 +32,21 @@ type outFrame struct {
 	stale func() bool // If set, it is called just before the write, and true drops the frame.
 }
 
-// post queues m and flushes in the background. It never blocks.
+// post queues m. It never blocks.
 func (o *outbox) post(m outFrame) {
-	o.add(m)
-	go o.flush()
-}
-
-// add queues m. The caller must flush afterwards.
-func (o *outbox) add(m outFrame) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.queue = append(o.queue, m)
 	o.backlog += len(m.data) + frameOverhead
 	if o.drained == nil {
 		o.drained = make(chan struct{})
+		go o.drain()
 	}
 }
 
-// flush writes the queue, unless another goroutine is doing so.
-func (o *outbox) flush() {
+func (o *outbox) drain() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.writing || len(o.queue) == 0 {
-		return
-	}
-	o.writing = true
 	for len(o.queue) > 0 {
 		m := o.queue[0]
 		o.queue[0], o.queue = outFrame{}, o.queue[1:]
@@ -71,7 +60,7 @@ func (o *outbox) flush() {
 		o.backlog -= len(m.data) + frameOverhead
 	}
 	close(o.drained)
-	o.drained, o.writing = nil, false
+	o.drained = nil
 }
 
 // backlogOver returns nil if the backlog is within limit, and otherwise a channel
