@@ -47,7 +47,7 @@ func testArchive(t *testing.T, url string) {
 
 	dir := t.TempDir()
 	host.Run(t, exec.Command("tar", "-xzf", filepath.Join(first, archive), "-C", dir))
-	for _, page := range []string{"README.md", "docs/config.md"} {
+	for _, page := range []string{"README.md", "CHANGELOG.md", "docs/config.md", "docs/dev/architecture.md", "testscripts/README.md"} {
 		if !bytes.Contains(read(t, dir, release, page), []byte("mcp-serve")) {
 			t.Errorf("the archive's %s is not about mcp-serve", page)
 		}
