@@ -18,7 +18,7 @@ func (s *Store) DeleteSession(ctx context.Context, id string) error {
 	}
 	defer lock.Release()
 	var session sessionRow
-	messages, err := read(ctx, &s.View, func(tx *db.Tx) (_ []sizedMessage, err error) {
+	messages, err := read(ctx, s.All(), func(tx *db.Tx) (_ []sizedMessage, err error) {
 		session, err = s.findSession(tx, id)
 		// In this order, no message goes before its children.
 		return sizedMessages(tx, "WHERE session = ? ORDER BY active, key DESC", session.key), err
@@ -57,7 +57,7 @@ func (s *Store) Rewind(ctx context.Context, sessionID, messageID string) error {
 	}
 	defer lock.Release()
 	var session sessionRow
-	way, err := read(ctx, &s.View, func(tx *db.Tx) (_ []sizedMessage, err error) {
+	way, err := read(ctx, s.All(), func(tx *db.Tx) (_ []sizedMessage, err error) {
 		if session, err = s.findSession(tx, sessionID); err != nil {
 			return nil, err
 		}

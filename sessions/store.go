@@ -98,14 +98,8 @@ type View struct {
 // view from "" sees only what is global.
 func (s *Store) For(project string) *View { return &View{db: s.db, project: project} }
 
-// All returns the view that sees every project. What it stores is global. It is
-// nil for a nil store.
-func (s *Store) All() *View {
-	if s == nil {
-		return nil
-	}
-	return &s.View
-}
+// All returns the view that sees every project. What it stores is global.
+func (s *Store) All() *View { return &s.View }
 
 // Project returns the project that v stores things in, or "" if they are global.
 func (v *View) Project() string { return v.project }
