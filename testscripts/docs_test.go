@@ -14,7 +14,8 @@ import (
 
 func TestLinks(t *testing.T) {
 	t.Parallel()
-	pages := readPages(t, os.DirFS(build.Checkout(t)))
+	// The cache of go test watches only paths that start with this module's.
+	pages := readPages(t, os.DirFS(build.Checkout(t)+"/testscripts/.."))
 	for name, text := range pages {
 		for _, link := range relativeLinks(text) {
 			file, anchor, _ := strings.Cut(link, "#")
