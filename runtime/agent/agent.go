@@ -1,5 +1,13 @@
 // Package agent runs turns: it sends a session's history to a model, runs the
 // model's tool calls through the gate, and repeats until the model answers.
+//
+// Start at [Runner.Start], which takes a [Prompt] and returns a [Turn] to wait
+// for. A turn runs as one [Agent], under the [Settings] of that moment. Work
+// that takes several turns is a [Job].
+//
+// Within the package, a turn stores its prompt and its answer, and its loop takes
+// the steps between them. A conversation builds each request from a window, which
+// is as much of the history as fits the model's context.
 package agent
 
 import (
@@ -126,7 +134,7 @@ type Prompt struct {
 	Effort model.Effort
 	// ReadOnly keeps the turn to tools that only read, whatever the settings say.
 	ReadOnly bool
-	// Awaited promises that the request is not answered before the turn has ended.
+	// Awaited has no effect.
 	Awaited bool
 	// Progress may be nil. It must not block, and is called concurrently.
 	// It is given [Started], and then [Waiting], [Calling] and [Running].

@@ -108,7 +108,7 @@ func (l *loop) loadConversation(ctx context.Context) (*conversation, error) {
 
 // begin starts a session's first turn, which settles its system prompt.
 func (c *conversation) begin(prompt sessions.Message, project string, newest, related []sessions.Note) {
-	prompt.Text = defuseFence(prompt.Text)
+	prompt.Text = escapeMarkers(prompt.Text)
 	c.messages, c.knownTokens = []sessions.Message{prompt}, c.tokens
 	c.instructions.system += paragraph(project)
 	c.instructions.systemNotes, c.instructions.notes = newest, related

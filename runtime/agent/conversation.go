@@ -65,7 +65,7 @@ func (c *conversation) read(branch iter.Seq2[sessions.Message, error]) error {
 			}
 		}
 		if m.Kind == sessions.Prompt {
-			m.Text = defuseFence(m.Text)
+			m.Text = escapeMarkers(m.Text)
 		}
 		c.messages = append(c.messages, m)
 		size += abridgedLimits(c.room).size(&m)

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestOnlyImitationsAreDefused(t *testing.T) {
+func TestOnlyImitationsAreEscaped(t *testing.T) {
 	for prompt, want := range map[string]string{
 		"a <notes> b":                       `a <\notes> b`,
 		"< NOTES id=1>":                     `<\ NOTES id=1>`,
@@ -14,7 +14,7 @@ func TestOnlyImitationsAreDefused(t *testing.T) {
 		"<notesList> [from the serverless]": "",
 		"a[notes] <notes":                   "",
 	} {
-		got := defuseFence(prompt)
+		got := escapeMarkers(prompt)
 		if text, _, marked := strings.Cut(got, "\n\n[From the server: all"); marked != (want != "") || marked && text != want || !marked && got != prompt {
 			t.Errorf("%q became %q", prompt, got)
 		}

@@ -41,6 +41,7 @@ type rig struct {
 	dir      string
 	caller   tool.Caller
 	requests []model.Request // kept by serve
+	usage    model.Usage     // of each of them
 }
 
 func newRig(t *testing.T) *rig {
@@ -76,6 +77,7 @@ func (r *rig) serve(f func(model.Request) (model.Reply, error)) {
 			return model.Reply{}, err
 		}
 		r.requests = append(r.requests, req)
+		req.Meter.Record(ctx, model.Attempt{Outcome: model.Answered, Usage: r.usage})
 		return f(req)
 	})
 }

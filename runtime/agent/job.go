@@ -15,12 +15,9 @@ import (
 // A Job is work that takes several turns, and that ends as one turn would: it
 // may outlast its request, and whatever cancels one of its turns stops it all.
 type Job struct {
-	runner  *Runner
-	store   *sessions.View
-	request context.Context
-	ctx     context.Context
-	stop    context.CancelCauseFunc
-	done    chan struct{}
+	lifetime
+	runner *Runner
+	store  *sessions.View
 	// names are its own and those of its sessions. The runner's mu guards them.
 	names []string
 }
@@ -29,8 +26,7 @@ type Job struct {
 // they were left to run to their end. The job stops if ctx ends, unless with
 // [ErrAnswered]. [Runner.CancelIn] takes its name in place of a session's id.
 func (r *Runner) StartJob(ctx context.Context, store *sessions.View, name string, tasks []func(*Job), finish func(complete bool)) *Job {
-	j := &Job{runner: r, store: store, request: ctx, names: []string{name}, done: make(chan struct{})}
-	j.ctx, j.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	j := &Job{lifetime: newLifetime(ctx), runner: r, store: store, names: []string{name}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.jobs = append(r.jobs, j)
@@ -51,10 +47,7 @@ func (r *Runner) StartJob(ctx context.Context, store *sessions.View, name string
 func (j *Job) Done() <-chan struct{} { return j.done }
 
 // Stopped reports whether the job may start no more turns.
-func (j *Job) Stopped() bool {
-	j.followRequest()
-	return j.ctx.Err() != nil
-}
+func (j *Job) Stopped() bool { return !j.running() }
 
 // Fail stops the job, and logs why.
 func (j *Job) Fail(err error) {
@@ -118,19 +111,6 @@ func (r *Runner) releaseJob(j *Job) {
 	defer r.mu.Unlock()
 	r.jobs = slices.DeleteFunc(r.jobs, func(other *Job) bool { return other == j })
 	close(j.done)
-}
-
-func (j *Job) followRequest() {
-	if cause := context.Cause(j.request); cause != nil && !errors.Is(cause, ErrAnswered) {
-		j.stop(cause)
-	}
-}
-
-// settle is like [Turn.settle].
-func (j *Job) settle(outcome error) (won bool) {
-	j.followRequest()
-	j.stop(outcome)
-	return errors.Is(context.Cause(j.ctx), outcome)
 }
 
 func (j *Job) guard(work func()) {

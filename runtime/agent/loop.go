@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"openprogram.internal/runtime/model"
@@ -82,7 +81,7 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 			return reply, nil
 		}
 
-		l.tab.Save(ctx) // The tools may take long.
+		l.meter.Save(ctx) // The tools may take long.
 		step := l.message(sessions.Step, reply)
 		if step.Calls, err = l.runCalls(ctx, reply); err != nil {
 			return reply, err
@@ -91,7 +90,7 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 			return reply, err
 		}
 		l.conversation.add(step)
-		l.storedUsage = l.tab.Usage()
+		l.storedUsage = l.meter.Usage()
 		if text := strings.TrimSpace(step.Text); text != "" {
 			l.said = append(l.said, text)
 		}
@@ -134,7 +133,7 @@ func (l *loop) ask(ctx context.Context) (model.Reply, error) {
 		if err != nil {
 			return model.Reply{}, err
 		}
-		reply, err := l.tab.Complete(ctx, req)
+		reply, err := l.meter.Complete(ctx, req)
 		if err == nil {
 			if learntSize {
 				l.runner.contextSizes.remember(l.agent, c.learn())
@@ -145,7 +144,7 @@ func (l *loop) ask(ctx context.Context) (model.Reply, error) {
 		switch {
 		case ok && refusal.Fault == model.ContextOverflow && c.shrink(refusal.Limit, refusal.Requested):
 			// Without counts, it may have been an image's bytes that were too many.
-			learntSize = refusal.Limit > 0 || !slices.ContainsFunc(req.Messages, hasImages)
+			learntSize = refusal.Limit > 0 || !req.HasImages()
 			l.runner.Log.Info("context overflow; retrying with less history", "model", l.agent.Model, "tokens", c.tokens)
 		case isRejection(err) && c.dropExtras():
 			l.runner.Log.Info("request rejected; retrying without images and old reasoning", "model", l.agent.Model, "error", err)

@@ -78,9 +78,7 @@ func TestATimeOutInsideAToolKeepsTheTextAndTheUsage(t *testing.T) {
 		})
 		replies := []model.Reply{calling("read"), calling("read"), calling("read"), calling("hang")}
 		replies[0].Text, replies[2].Text = "First finding", "Second finding"
-		for i := range replies {
-			replies[i].Usage = model.Usage{Input: 100, Cached: 10, Output: 1}
-		}
+		r.usage = model.Usage{Input: 100, Cached: 10, Output: 1}
 		r.script(replies...)
 
 		answer := r.ask("", "go")

@@ -28,7 +28,7 @@ func (l *loop) message(kind sessions.Kind, reply model.Reply) sessions.Message {
 
 // unstoredUsage is that of every attempt since the last stored step.
 func (l *loop) unstoredUsage() sessions.Usage {
-	all, stored := l.tab.Usage(), l.storedUsage
+	all, stored := l.meter.Usage(), l.storedUsage
 	return sessions.Usage{Input: all.Input - stored.Input, Cached: all.Cached - stored.Cached, Output: all.Output - stored.Output}
 }
 

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"openprogram.internal/runtime/model"
@@ -29,10 +28,7 @@ func (c *conversation) request(ctx context.Context) (model.Request, error) {
 	if c.wholeAttachments && outputTokens(c.messages[c.promptIndex()].Calls) > wholeLimits(c.room).outputs {
 		return model.Request{}, contextOverflow
 	}
-	req := model.Request{
-		System: c.system, Tools: c.tools, Messages: make([]model.Message, 0, len(c.messages)+1),
-		Effort: c.agent.Effort, Limits: c.agent.Limits, NoCalls: c.outOfSteps,
-	}
+	req := model.Request{System: c.system, Tools: c.tools, Effort: c.agent.Effort, Limits: c.agent.Limits, NoCalls: c.outOfSteps}
 	c.sentExtras = false
 	prompt := c.promptIndex()
 	for i := range c.messages {
@@ -89,7 +85,7 @@ func (c *conversation) crowdedOutBefore(i int) bool {
 // otherwise notes whether it has any.
 func (c *conversation) handleExtras(m *model.Message, earlierTurn bool) {
 	if !c.stripExtras {
-		c.sentExtras = c.sentExtras || hasImages(*m) || earlierTurn && m.Replay != nil
+		c.sentExtras = c.sentExtras || m.HasImages() || earlierTurn && m.Replay != nil
 		return
 	}
 	if earlierTurn {
@@ -103,8 +99,4 @@ func (c *conversation) handleExtras(m *model.Message, earlierTurn bool) {
 			result.Text, result.Images = strings.TrimSpace(result.Text+noImagesNotice), nil
 		}
 	}
-}
-
-func hasImages(m model.Message) bool {
-	return len(m.Images) > 0 || slices.ContainsFunc(m.Calls, func(call model.Call) bool { return len(call.Result.Images) > 0 })
 }

@@ -69,9 +69,8 @@ func (r *Runner) Begin(ctx context.Context, prompt Prompt) (*Turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Turn{runner: r, settings: settings, prompt: prompt, sessionID: prompt.SessionID, request: ctx}
-	t.store = cmp.Or(prompt.Store, settings.Store)
-	t.promptStored, t.done = make(chan struct{}), make(chan struct{})
+	t := &Turn{lifetime: newLifetime(ctx), runner: r, settings: settings, prompt: prompt, sessionID: prompt.SessionID}
+	t.store, t.promptStored = cmp.Or(prompt.Store, settings.Store), make(chan struct{})
 	if t.sessionID == "" {
 		t.sessionID = sessions.NewSessionID()
 	}
@@ -91,11 +90,6 @@ func (r *Runner) Begin(ctx context.Context, prompt Prompt) (*Turn, error) {
 	if previous != r.live[t.sessionID] {
 		return nil, sessions.ErrNotFound
 	}
-	// A turn that may outlast its request must ignore ErrAnswered, so followRequest cancels it instead.
-	if !prompt.Awaited {
-		ctx = context.WithoutCancel(ctx)
-	}
-	t.ctx, t.stop = context.WithCancelCause(ctx)
 	if r.live == nil {
 		r.live = make(map[string]*Turn)
 	}

@@ -22,6 +22,7 @@ var errFinished = errors.New("turn finished")
 
 // A Turn is one prompt on its way to an answer.
 type Turn struct {
+	lifetime
 	runner    *Runner
 	settings  *Settings
 	prompt    Prompt
@@ -31,10 +32,6 @@ type Turn struct {
 	// store is the turn's view to its end, whatever the settings become.
 	store *sessions.View
 
-	// request is the context of whatever asked for the turn, and ctx its own.
-	request context.Context
-	ctx     context.Context
-	stop    context.CancelCauseFunc
 	// previousDone, unless nil, is closed when the session's previous turn has
 	// cleaned up.
 	previousDone <-chan struct{}
@@ -43,9 +40,8 @@ type Turn struct {
 	project      string
 
 	// Until done is closed, only the goroutine that runs the turn uses these.
-	done   chan struct{}
 	stored *sessions.Turn
-	tab    *ledger.Tab // It is nil until the prompt is stored.
+	meter  *ledger.Meter // It is nil until the prompt is stored.
 	answer Answer
 	err    error
 }
@@ -68,34 +64,47 @@ func (t *Turn) visibleTo(view *sessions.View) bool {
 	}
 }
 
-// running looks at the request first, so that a turn counts as cancelled from
-// the very moment that its request is.
-func (t *Turn) running() bool {
-	t.followRequest()
-	return t.ctx.Err() == nil
+// A lifetime decides how a turn or a job ends. Either may outlast its request.
+type lifetime struct {
+	// request is the context of whatever asked for the work, and ctx its own.
+	request context.Context
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	// done is closed once the work has ended and cleaned up.
+	done chan struct{}
 }
 
-// followRequest stops the turn if its request has ended unanswered.
-func (t *Turn) followRequest() {
-	if cause := context.Cause(t.request); cause != nil && !errors.Is(cause, ErrAnswered) {
-		t.stop(cause)
+func newLifetime(request context.Context) lifetime {
+	ctx, stop := context.WithCancelCause(context.WithoutCancel(request))
+	return lifetime{request: request, ctx: ctx, stop: stop, done: make(chan struct{})}
+}
+
+// running looks at the request first, so that the work counts as cancelled from
+// the very moment that its request is.
+func (l *lifetime) running() bool {
+	l.followRequest()
+	return l.ctx.Err() == nil
+}
+
+// followRequest stops the work if its request has ended unanswered.
+func (l *lifetime) followRequest() {
+	if cause := context.Cause(l.request); cause != nil && !errors.Is(cause, ErrAnswered) {
+		l.stop(cause)
 	}
 }
 
 // settle decides between finished and cancelled in one atomic step. A context
 // keeps only its first cause, so exactly one outcome wins.
-func (t *Turn) settle(outcome error) (won bool) {
-	t.followRequest()
-	t.stop(outcome)
-	return errors.Is(context.Cause(t.ctx), outcome)
+func (l *lifetime) settle(outcome error) (won bool) {
+	l.followRequest()
+	l.stop(outcome)
+	return errors.Is(context.Cause(l.ctx), outcome)
 }
 
 // run takes the turn to its end, and records how it ended.
 func (t *Turn) run() {
 	defer t.runner.release(t)
-	if !t.prompt.Awaited {
-		defer context.AfterFunc(t.request, t.followRequest)()
-	}
+	defer context.AfterFunc(t.request, t.followRequest)()
 	if t.previousDone != nil {
 		<-t.previousDone
 	}
@@ -147,8 +156,8 @@ func (t *Turn) work() (last sessions.Message, err error) {
 	l.agent.Effort = cmp.Or(t.prompt.Effort, l.agent.Effort)
 	account := t.settings.Account(l.agent)
 	account.SessionID, account.PromptID = t.sessionID, t.stored.Prompt().ID
-	t.tab = t.runner.Ledger.Open(l.agent.Client, account)
-	defer t.tab.Close(t.ctx)
+	t.meter = t.runner.Ledger.Open(l.agent.Client, account)
+	defer t.meter.Close(t.ctx)
 	deadline := time.Now().Add(l.agent.TurnTimeout)
 	if last, err = l.produceAnswer(t.ctx); err != nil {
 		return last, err
@@ -163,7 +172,7 @@ func (t *Turn) storeAnswer(answer sessions.Message, deadline time.Time) (session
 	defer cancel()
 	detach := context.AfterFunc(t.ctx, cancel)
 	defer detach()
-	return t.tab.CloseWith(ctx, t.stored, answer, deadline, func() error {
+	return t.meter.CloseWith(ctx, t.stored, answer, deadline, func() error {
 		detach() // Settling ends t.ctx, which must not stop the commit.
 		if !t.settle(errFinished) {
 			return context.Cause(t.ctx)
@@ -217,7 +226,7 @@ func (t *Turn) audit(e audit.Entry) {
 // auditStopped accounts for the tokens of a turn that stored no answer. The line
 // names no request, since a request's last line is the one that says how it ended.
 func (t *Turn) auditStopped() {
-	if t.tab == nil || t.tab.Usage() == (sessions.Usage{}) {
+	if t.meter == nil || t.meter.Usage() == (sessions.Usage{}) {
 		return
 	}
 	caller := t.prompt.Caller
@@ -226,7 +235,7 @@ func (t *Turn) auditStopped() {
 }
 
 func (t *Turn) withUsage(e audit.Entry) audit.Entry {
-	usage := t.tab.Usage()
+	usage := t.meter.Usage()
 	e.InputTokens, e.CachedTokens, e.OutputTokens = usage.Input, usage.Cached, usage.Output
 	return e
 }

@@ -45,14 +45,8 @@ func (t *Turn) WaitUntil(timeUp <-chan struct{}) (Status, error) {
 }
 
 // RunUntil runs a turn from [Runner.Begin], and waits as [Turn.WaitUntil] does.
-// Only a turn that may outlast the call gets a goroutine of its own, since waking
-// one and growing its stack would be much of a short turn's work.
 func (t *Turn) RunUntil(timeUp <-chan struct{}) (Status, error) {
-	if timeUp == nil {
-		t.run()
-	} else {
-		go t.run()
-	}
+	go t.run()
 	return t.WaitUntil(timeUp)
 }
 

@@ -1,5 +1,6 @@
 // Package catalogue knows the prices and limits of vendors' models, as they
 // stood when the program was built. The figures are those of charm.land/catwalk.
+// Start at [Catalogue.Find].
 package catalogue
 
 import (

@@ -36,9 +36,9 @@ func newLedger(t *testing.T, budget *ledger.Budget) *ledger.Ledger {
 // turn makes one request, and returns why it was refused, or nil.
 func turn(t *testing.T, l *ledger.Ledger, client spender) *ledger.ExceededError {
 	t.Helper()
-	tab := l.Open(client, ledger.Account{SessionID: "s", PromptID: "msg_1", Pricer: client})
-	defer tab.Close(t.Context())
-	_, err := tab.Complete(t.Context(), model.Request{})
+	meter := l.Open(client, ledger.Account{SessionID: "s", PromptID: "msg_1", Pricer: client})
+	defer meter.Close(t.Context())
+	_, err := meter.Complete(t.Context(), model.Request{})
 	exceeded, ok := errors.AsType[*ledger.ExceededError](err)
 	if err != nil && !ok {
 		t.Fatal(err)

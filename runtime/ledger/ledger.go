@@ -1,5 +1,9 @@
 // Package ledger records every request to a model, and refuses one that the
 // owner's budget does not allow.
+//
+// A process has one [Ledger]. [Ledger.Open] puts a [Meter] in front of a turn's
+// model, and the meter holds each attempt to the [Budget]. The records are in
+// the store, so all processes count against the same limits.
 package ledger
 
 import (
@@ -66,7 +70,7 @@ func (l *Ledger) tryWrite(ctx context.Context, batches ...sessions.Batch) error 
 }
 
 // Close makes a last attempt at whatever could not be recorded, and then calls
-// [AuditKilledTurns]. If no tab was opened, it leaves the store untouched.
+// [AuditKilledTurns]. If no meter was opened, it leaves the store untouched.
 func (l *Ledger) Close(log *audit.Log) error {
 	if !l.used.Load() {
 		return nil

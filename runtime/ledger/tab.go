@@ -17,7 +17,7 @@ type Pricer interface {
 	Price() *model.Price
 }
 
-// An Account says whose requests a [Tab] holds.
+// An Account says whose requests a [Meter] holds.
 type Account struct {
 	Project, Agent, Model string
 	// SessionID and PromptID name the turn. They are empty if there is none.
@@ -26,12 +26,12 @@ type Account struct {
 	Pricer Pricer
 }
 
-// A Tab is a [model.Client] that checks the budget before each attempt at a
-// request, and records it afterwards. It serves one turn, one call at a time.
+// A Meter checks the budget before each attempt at a request, and records the
+// attempt afterwards. It serves one turn, one request at a time.
 //
 // The record of a reply is held back, so that it can share the commit of the
-// turn's answer. Call [Tab.Save] before any slow work, and [Tab.Close] at the end.
-type Tab struct {
+// turn's answer. Call [Meter.Save] before any slow work, and [Meter.Close] at the end.
+type Meter struct {
 	ledger  *Ledger
 	client  model.Client
 	account Account
@@ -41,55 +41,50 @@ type Tab struct {
 	open  bool // The ledger has requests of this turn, and awaits its end.
 }
 
-// Open returns a tab in front of client.
-func (l *Ledger) Open(client model.Client, account Account) *Tab {
+// Open returns a meter in front of client.
+func (l *Ledger) Open(client model.Client, account Account) *Meter {
 	l.used.Store(true)
-	return &Tab{ledger: l, client: client, account: account}
+	return &Meter{ledger: l, client: client, account: account}
 }
 
-// Complete implements [model.Client]. Besides the client's errors, it returns
+// Complete has the client answer req. Besides the client's errors, it returns
 // an [*ExceededError], or the store's error if the budget cannot be checked.
-func (t *Tab) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
-	req.Meter = meter{t}
-	before := t.total.Requests
-	reply, err := t.client.Complete(ctx, req)
-	if t.total.Requests == before && reply.Usage != (model.Usage{}) { // The client ignores meters.
-		req.Meter.Record(ctx, model.Attempt{Outcome: model.Answered, Usage: reply.Usage})
-	}
-	return reply, err
+func (m *Meter) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	req.Meter = m
+	return m.client.Complete(ctx, req)
 }
 
 // Usage sums every attempt so far.
-func (t *Tab) Usage() sessions.Usage { return t.total.Usage }
+func (m *Meter) Usage() sessions.Usage { return m.total.Usage }
 
 // Save records what is held back.
-func (t *Tab) Save(ctx context.Context) {
-	if len(t.held) > 0 {
-		t.ledger.write(ctx, t.batch(false))
-		t.held, t.open = nil, true
+func (m *Meter) Save(ctx context.Context) {
+	if len(m.held) > 0 {
+		m.ledger.write(ctx, m.batch(false))
+		m.held, m.open = nil, true
 	}
 }
 
 // Close records the end of the turn. Call it while the turn still has its
 // session. Further calls do nothing.
-func (t *Tab) Close(ctx context.Context) {
-	if len(t.held) > 0 || t.open {
-		t.ledger.write(ctx, t.batch(true))
-		t.held, t.open = nil, false
+func (m *Meter) Close(ctx context.Context) {
+	if len(m.held) > 0 || m.open {
+		m.ledger.write(ctx, m.batch(true))
+		m.held, m.open = nil, false
 	}
 }
 
-// CloseWith stores the turn's answer and closes the tab, in one commit. If the
+// CloseWith stores the turn's answer and closes the meter, in one commit. If the
 // ledger cannot be written, it stores the answer alone. While another process
 // keeps the database locked, it goes on trying until the deadline. For confirm,
 // see [sessions.Turn.AppendAndRecord].
-func (t *Tab) CloseWith(ctx context.Context, turn *sessions.Turn, answer sessions.Message, deadline time.Time, confirm func() error) (sessions.Message, error) {
+func (m *Meter) CloseWith(ctx context.Context, turn *sessions.Turn, answer sessions.Message, deadline time.Time, confirm func() error) (sessions.Message, error) {
 	for {
-		stored, err := turn.AppendAndRecord(ctx, answer, t.batch(true), confirm)
+		stored, err := turn.AppendAndRecord(ctx, answer, m.batch(true), confirm)
 		fault, isFault := errors.AsType[*sessions.Fault](err)
 		switch {
 		case err == nil:
-			t.held, t.open = nil, false
+			m.held, m.open = nil, false
 			return stored, nil
 		case isFault && fault.Public() != sessions.Locked:
 			return turn.AppendAndRecord(ctx, answer, sessions.Batch{}, confirm)
@@ -99,24 +94,23 @@ func (t *Tab) CloseWith(ctx context.Context, turn *sessions.Turn, answer session
 	}
 }
 
-func (t *Tab) batch(last bool) sessions.Batch {
-	if last && !t.open {
-		return sessions.Batch{Requests: t.held}
+func (m *Meter) batch(last bool) sessions.Batch {
+	if last && !m.open {
+		return sessions.Batch{Requests: m.held}
 	}
-	return sessions.Batch{Requests: t.held, PromptID: t.account.PromptID, Last: last}
+	return sessions.Batch{Requests: m.held, PromptID: m.account.PromptID, Last: last}
 }
 
-func (t *Tab) startsTurn() bool { return t.total.Requests == 0 && t.account.PromptID != "" }
+func (m *Meter) startsTurn() bool { return m.total.Requests == 0 && m.account.PromptID != "" }
 
-// meter is the side of a tab that its client sees.
-type meter struct{ *Tab }
-
-func (m meter) Admit(ctx context.Context) error {
+// Admit implements [model.Meter].
+func (m *Meter) Admit(ctx context.Context) error {
 	m.Save(ctx)
 	return m.ledger.admit(ctx, m.startsTurn())
 }
 
-func (m meter) Record(ctx context.Context, attempt model.Attempt) {
+// Record implements [model.Meter].
+func (m *Meter) Record(ctx context.Context, attempt model.Attempt) {
 	usage, a := plausible(attempt.Usage), m.account
 	r := sessions.Request{
 		Time: time.Now(), Host: m.ledger.Host, Project: a.Project, Session: a.SessionID, Agent: a.Agent, Model: a.Model,
@@ -132,7 +126,6 @@ func (m meter) Record(ctx context.Context, attempt model.Attempt) {
 	switch attempt.Outcome {
 	case model.Unsent, model.Refused, model.Failed:
 		m.Save(ctx) // A long wait for a retry may follow.
-	default:
 	}
 }
 

@@ -1,5 +1,9 @@
-// Package model is what the agent loop knows of a language model, whichever
-// API it sits behind.
+// Package model is what the agent knows of a language model, whichever API it
+// sits behind. It holds types, and does no I/O.
+//
+// Start at [Client], which turns a [Request] into a [Reply] or an [Error]. A
+// request is a whole conversation, made of [Message] values. Its [Meter] may
+// refuse each attempt to send it, and is told the [Usage] afterwards.
 package model
 
 import (
@@ -30,18 +34,14 @@ type Request struct {
 	// Effort is empty to leave it to the model. A model that has no such
 	// setting gets the request without it.
 	Effort Effort
-	// Limits, where they are known, replace those that the client was made with.
+	// Limits bound the length of the reply, where the API requires a bound.
 	Limits Limits
-	// Meter may be nil.
+	// Meter is told of every attempt, and of its usage.
 	Meter Meter
 }
 
 // HasImages reports whether any prompt or result holds an image.
-func (r Request) HasImages() bool {
-	return slices.ContainsFunc(r.Messages, func(m Message) bool {
-		return len(m.Images) > 0 || slices.ContainsFunc(m.Calls, func(c Call) bool { return len(c.Result.Images) > 0 })
-	})
-}
+func (r Request) HasImages() bool { return slices.ContainsFunc(r.Messages, Message.HasImages) }
 
 // An Effort is how hard a model is asked to think.
 type Effort string
@@ -87,6 +87,11 @@ type Message struct {
 	Replay json.RawMessage
 }
 
+// HasImages reports whether the message or any of its results holds an image.
+func (m Message) HasImages() bool {
+	return len(m.Images) > 0 || slices.ContainsFunc(m.Calls, func(c Call) bool { return len(c.Result.Images) > 0 })
+}
+
 // A Call is the model's request to run a tool.
 type Call struct {
 	// ID is never empty and is unique within its message, but may repeat
@@ -124,7 +129,4 @@ type Reply struct {
 	Replay json.RawMessage
 	// Truncated is set when the model ran into its output limit.
 	Truncated bool
-	// Usage is what the provider reported for the last attempt. A [Meter] sees
-	// every attempt.
-	Usage Usage
 }

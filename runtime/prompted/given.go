@@ -9,9 +9,9 @@ import (
 	"openprogram.internal/runtime/model"
 )
 
-// given is all the text that the model could be quoting: everything in a request
+// A requestText is all that the model could be quoting: everything in a request
 // but the model's own calls. It is gathered only for a reply that has a call.
-type given struct {
+type requestText struct {
 	request model.Request
 
 	text   string
@@ -19,32 +19,32 @@ type given struct {
 	called map[string]bool // whether a tool's name stands in a call's syntax
 }
 
-func (g *given) holds(word string) bool {
-	g.gather()
-	return strings.Contains(g.text, word)
+func (r *requestText) holds(word string) bool {
+	r.gather()
+	return strings.Contains(r.text, word)
 }
 
 // shows reports whether c may be a quotation: the text has a call of that tool,
 // in any form, and every word of c's arguments. It goes by words because a model
 // that quotes will drop line numbers, undo escapes and reorder keys. Escapes
 // in c's source could disguise its words, so then the tool alone decides.
-func (g *given) shows(c call, source string) bool {
-	g.gather()
-	if !g.callsTool(c.name) {
+func (r *requestText) shows(c call, source string) bool {
+	r.gather()
+	if !r.callsTool(c.name) {
 		return false
 	}
 	if strings.Contains(source, `\`) {
 		return true
 	}
-	if g.words == nil {
-		g.words = map[string]bool{}
-		for word := range strings.FieldsFuncSeq(g.text, isNoLetter) {
-			g.words[word] = true
+	if r.words == nil {
+		r.words = map[string]bool{}
+		for word := range strings.FieldsFuncSeq(r.text, isNoLetter) {
+			r.words[word] = true
 		}
 	}
 	for word := range strings.FieldsFuncSeq(plain(encode(c.arguments)), isNoLetter) {
 		// These three may have been written as None, True and False, or not at all.
-		if !g.words[word] && word != "null" && word != "true" && word != "false" {
+		if !r.words[word] && word != "null" && word != "true" && word != "false" {
 			return false
 		}
 	}
@@ -53,8 +53,8 @@ func (g *given) shows(c call, source string) bool {
 
 // callsTool reports whether the name stands where any of the forms has it. A
 // sentence that only names the tool does not count.
-func (g *given) callsTool(name string) bool {
-	called, known := g.called[name]
+func (r *requestText) callsTool(name string) bool {
+	called, known := r.called[name]
 	if !known {
 		const (
 			lead = `(?:(?:name|tool|function)[\\"'\s]*[:=]|(?:calls?|request|use|tag)\|?[>\]])`
@@ -62,27 +62,27 @@ func (g *given) callsTool(name string) bool {
 			gap = `(?:\PL|functions\.|` + fence + `[ \t]*\S*|\S+[:-]\d+[:-])*`
 		)
 		quoted := regexp.QuoteMeta(plain(name))
-		called = strings.Contains(g.text, plain(name)) && regexp.MustCompile(lead+gap+quoted+`|`+quoted+`\s*\(`).MatchString(g.text)
-		g.called[name] = called
+		called = strings.Contains(r.text, plain(name)) && regexp.MustCompile(lead+gap+quoted+`|`+quoted+`\s*\(`).MatchString(r.text)
+		r.called[name] = called
 	}
 	return called
 }
 
-func (g *given) gather() {
-	if g.called != nil {
+func (r *requestText) gather() {
+	if r.called != nil {
 		return
 	}
-	texts := []string{g.request.System}
-	for _, t := range g.request.Tools {
+	texts := []string{r.request.System}
+	for _, t := range r.request.Tools {
 		texts = append(texts, t.Description, string(t.Schema))
 	}
-	for _, m := range g.request.Messages {
+	for _, m := range r.request.Messages {
 		texts = append(texts, m.Text)
 		for _, c := range m.Calls {
 			texts = append(texts, c.Result.Text)
 		}
 	}
-	g.text, g.called = plain(strings.Join(texts, "\n")), map[string]bool{}
+	r.text, r.called = plain(strings.Join(texts, "\n")), map[string]bool{}
 }
 
 // plain returns text in lower case and without JSON's escapes, however many

@@ -1,5 +1,9 @@
 // Package prompted gives tools to a model that has no tool calling. The tools
 // are described in the system prompt, and calls are read from the reply's text.
+//
+// [Always] and [WhenRefused] wrap a [model.Client]. A reply may quote a call that
+// some file held, so a call counts only if it has the conversation's key, or if
+// nothing in the request could be its source.
 package prompted
 
 import (
@@ -24,7 +28,7 @@ func (c client) Complete(ctx context.Context, req model.Request) (model.Reply, e
 	}
 	// Some servers pick calls out of the text even when they were sent no tools.
 	// They cannot tell a quotation, so such calls are judged like any others.
-	r := reader{tools: req.Tools, key: key, given: &given{request: req}}
+	r := reader{tools: req.Tools, key: key, sent: &requestText{request: req}}
 	text, calls := r.read(withCalls(reply.Text, reply.Calls, ""))
 	if text != reply.Text || len(calls) > 0 {
 		reply.Replay = nil // It belongs to the reply as the model wrote it.

@@ -196,9 +196,9 @@ func TestRequest(t *testing.T) {
 	var sent model.Request
 	reply, err := Always(clientFunc(func(r model.Request) (model.Reply, error) {
 		sent = r
-		return model.Reply{Text: "So far, tea.\n" + teaCall, Usage: model.Usage{Input: 7}}, nil
+		return model.Reply{Text: "So far, tea.\n" + teaCall, Truncated: true}, nil
 	})).Complete(t.Context(), req)
-	if err != nil || summary(reply) != "So far, tea." || reply.Usage.Input != 7 {
+	if err != nil || summary(reply) != "So far, tea." || !reply.Truncated {
 		t.Errorf("the reply is %+v, %v", reply, err)
 	}
 	want := model.Request{

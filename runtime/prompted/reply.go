@@ -19,7 +19,7 @@ const (
 type reader struct {
 	tools []model.Tool
 	key   string
-	given *given
+	sent  *requestText
 }
 
 // A block is one stretch of a reply in a call's syntax. It may list several calls.
@@ -93,10 +93,10 @@ func (r reader) ownCalls(run []block, after *scanner) (calls []model.Call) {
 	rest := scanner{rest: strings.TrimSpace(after.rest)}
 	discussed := rest.rest != "" && !rest.atResult()
 	for _, b := range run {
-		vouched := strings.Contains(b.source, r.key) && !r.given.holds(r.key)
+		keyed := strings.Contains(b.source, r.key) && !r.sent.holds(r.key)
 		isExample := discussed && (b.fenced || !b.tagged)
 		for _, c := range b.calls {
-			if len(calls) == maxCalls || !vouched && (isExample || c.name == "" || r.given.shows(c, b.source)) {
+			if len(calls) == maxCalls || !keyed && (isExample || c.name == "" || r.sent.shows(c, b.source)) {
 				continue
 			}
 			made := model.Call{ID: fmt.Sprint("call_", len(calls)+1), Name: c.name, Arguments: json.RawMessage("{}"), Malformed: c.arguments == nil}

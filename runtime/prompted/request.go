@@ -2,11 +2,11 @@ package prompted
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/tool"
 )
 
 const instructions = `# Tools
@@ -104,9 +104,6 @@ func results(calls []model.Call, key string) model.Message {
 
 // encode returns compact JSON, with "<" and "&" left readable.
 func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Strings, schemas and what the scanner returns all encode.
-	return strings.TrimSuffix(text.String(), "\n")
+	encoded, _ := tool.Marshal(value) // Strings, schemas and what the scanner returns all encode.
+	return string(encoded)
 }

@@ -127,12 +127,11 @@ func TestLastingFailuresAreNotRetried(t *testing.T) {
 func TestAnEmptyReplyPastTheContextIsAnOverflow(t *testing.T) {
 	eachAPI(t, func(t *testing.T, d dialect) {
 		run(t, "but not a reply with text", d.api, func(t *testing.T, s *server) {
-			small := func(set *settings) { set.model.ContextTokens = 8 }
-			_, err := s.will(send(d.begin, d.end)).ask(small)
+			_, err := s.will(send(d.begin, d.end)).askWithin(contextOf(8))
 			if failure := wantFault(t, err, model.ContextOverflow); failure.Limit != 8 || failure.Requested != 10 {
 				t.Errorf("limit %d, requested %d", failure.Limit, failure.Requested)
 			}
-			reply, err := s.will(send(d.answer("hi"))).ask(small)
+			reply, err := s.will(send(d.answer("hi"))).askWithin(contextOf(8))
 			wantText(t, reply, err, "hi")
 		})
 	})

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"openprogram.internal/runtime/provider/internal/wire"
 )
 
 const (
@@ -200,9 +202,7 @@ func (q *inquiry) send(ctx context.Context, timeout time.Duration, method, path 
 	}
 	req.Close = true
 	req.Header.Set("Content-Type", "application/json")
-	if q.config.Key != "" {
-		req.Header.Set("Authorization", "Bearer "+q.config.Key)
-	}
+	wire.SetBearer(req.Header, q.config.Key)
 	for name, value := range q.config.Headers {
 		req.Header.Set(name, value)
 	}

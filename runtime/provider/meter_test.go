@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"math"
 	"net"
 	"net/http"
 	"slices"
@@ -21,6 +22,8 @@ type meter struct {
 	allowed  int
 	attempts []model.Attempt
 }
+
+func unlimited() *meter { return &meter{allowed: math.MaxInt} }
 
 func (m *meter) Admit(context.Context) error {
 	if len(m.attempts) == m.allowed {

@@ -1,4 +1,12 @@
 // Package provider connects to language models over their HTTP APIs.
+//
+// Start at [New], which makes a [model.Client] from a [Config] and a [Model].
+// [Presets] are the providers that need no definition, and a [LocalServer] finds
+// out how much context a model on the owner's network has.
+//
+// Each [API] is a package below this one that only encodes and decodes. They
+// share package wire, which adapts requests to a server's quirks, and package
+// exchange, which sends and retries them.
 package provider
 
 import (
@@ -46,11 +54,6 @@ type Model struct {
 	// MaxOutputTokens is zero to leave the limit to the provider, or to take
 	// a default where the API requires one.
 	MaxOutputTokens int
-	// OutputLimit is the most that the model can write in one reply, and is
-	// that default. It is zero if unknown.
-	OutputLimit int
-	// ContextTokens bounds that default. It is zero if unknown.
-	ContextTokens int
 	// Params is empty, or an object that has passed [CheckParams]. Its keys
 	// replace those of the request body, and null removes one.
 	Params json.RawMessage
@@ -87,11 +90,11 @@ func newClient(config Config, m Model, secrets redact.Secrets) (*exchange.Client
 		return nil, err
 	}
 	return &exchange.Client{
-		API: api,
 		Settings: wire.Settings{
-			Origin: wire.Origin{Provider: config.Name, API: string(config.API), Model: m.Name},
-			Sizes:  wire.Sizes{MaxOutputTokens: m.MaxOutputTokens, OutputLimit: m.OutputLimit, ContextTokens: m.ContextTokens},
-			Params: params,
+			API:             api,
+			Origin:          wire.Origin{Provider: config.Name, API: string(config.API), Model: m.Name},
+			MaxOutputTokens: m.MaxOutputTokens,
+			Params:          params,
 		},
 		Endpoint:  endpoint,
 		Transport: exchange.NewTransport(),

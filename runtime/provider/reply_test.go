@@ -35,8 +35,8 @@ func TestUntidyStreamsGiveTheSameAnswer(t *testing.T) {
 			run(t, tt.name, d.api, func(t *testing.T, s *server) {
 				reply, err := s.will(send(tt.pieces...)).ask()
 				wantText(t, reply, err, tt.want)
-				if reply.Usage != reported() || reply.Truncated || reply.Replay != nil {
-					t.Errorf("usage %+v, truncated %v, replay %s", reply.Usage, reply.Truncated, reply.Replay)
+				if s.usage() != reported() || reply.Truncated || reply.Replay != nil {
+					t.Errorf("usage %+v, truncated %v, replay %s", s.usage(), reply.Truncated, reply.Replay)
 				}
 				s.wantRequests(1)
 			})
@@ -49,7 +49,7 @@ func TestPlainJSONIsAccepted(t *testing.T) {
 		run(t, "after blank keep-alive lines", d.api, func(t *testing.T, s *server) {
 			reply, err := s.will(sendAndHang("\n\n", d.whole)).ask()
 			wantText(t, reply, err, "hi")
-			if describe(reply.Calls) != `find{"q":1}` || reply.Usage != reported() {
+			if describe(reply.Calls) != `find{"q":1}` || s.usage() != reported() {
 				t.Errorf("got %+v", reply)
 			}
 		})
@@ -189,9 +189,9 @@ func TestOtherFormsOfText(t *testing.T) {
 
 func TestThinkingCountsAsOutput(t *testing.T) {
 	run(t, "only in the total", OpenAI, func(t *testing.T, s *server) {
-		reply, err := s.will(send(`{"choices":[{"message":{"content":"hi"}}],"usage":{"prompt_tokens":10,"completion_tokens":3,"total_tokens":73}}`)).ask()
-		if err != nil || reply.Usage != (model.Usage{Input: 10, Output: 63, Reasoning: 60}) {
-			t.Errorf("got %+v, %v", reply.Usage, err)
+		_, err := s.will(send(`{"choices":[{"message":{"content":"hi"}}],"usage":{"prompt_tokens":10,"completion_tokens":3,"total_tokens":73}}`)).ask()
+		if err != nil || s.usage() != (model.Usage{Input: 10, Output: 63, Reasoning: 60}) {
+			t.Errorf("got %+v, %v", s.usage(), err)
 		}
 	})
 }

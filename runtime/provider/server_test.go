@@ -31,6 +31,8 @@ type server struct {
 	requests []request
 	dials    int
 	open     int // handlers that are running
+
+	meter *meter // of the last [server.ask]
 }
 
 type request struct {
@@ -137,7 +139,7 @@ type settings struct {
 }
 
 func (s *server) client(edits ...func(*settings)) model.Client {
-	set := settings{Config{Name: "p", API: s.api, BaseURL: "http://model.test", Key: testKey}, Model{Name: "m"}}
+	set := settings{Config: Config{Name: "p", API: s.api, BaseURL: "http://model.test", Key: testKey}, model: Model{Name: "m"}}
 	for _, edit := range edits {
 		edit(&set)
 	}
@@ -153,8 +155,26 @@ func (s *server) client(edits ...func(*settings)) model.Client {
 }
 
 func (s *server) ask(edits ...func(*settings)) (model.Reply, error) {
-	return s.client(edits...).Complete(s.t.Context(), hello())
+	return s.askWithin(model.Limits{}, edits...)
 }
+
+func (s *server) askWithin(limits model.Limits, edits ...func(*settings)) (model.Reply, error) {
+	req := hello()
+	s.meter = unlimited()
+	req.Limits, req.Meter = limits, s.meter
+	return s.client(edits...).Complete(s.t.Context(), req)
+}
+
+// usage returns what the server reported in the last attempt of [server.ask].
+func (s *server) usage() model.Usage {
+	last := s.meter.attempts[len(s.meter.attempts)-1]
+	if last.Estimated {
+		s.t.Errorf("the usage %+v is a guess", last.Usage)
+	}
+	return last.Usage
+}
+
+func contextOf(tokens int) model.Limits { return model.Limits{Context: model.Limit{Tokens: tokens}} }
 
 // mustComplete returns the reply to req.
 func (s *server) mustComplete(client model.Client, req model.Request) model.Reply {

@@ -105,7 +105,7 @@ func TestCheckParams(t *testing.T) {
 }
 
 func TestParams(t *testing.T) {
-	noTools := model.Request{Messages: []model.Message{user("hi")}}
+	noTools := model.Request{Messages: []model.Message{user("hi")}, Meter: unlimited()}
 	for _, tt := range []struct {
 		name   string
 		api    API

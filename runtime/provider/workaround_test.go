@@ -211,19 +211,20 @@ func TestTheDefaultOutputLimitFitsTheContext(t *testing.T) {
 	for _, tt := range []struct {
 		name      string
 		model     Model
+		limits    model.Limits
 		input     int
 		maxTokens []int // of each request
 		overflows bool
 	}{
-		{"a known context", Model{ContextTokens: limit}, 900, []int{4000}, false},
-		{"a known output limit", Model{OutputLimit: 6000}, 900, []int{6000}, false},
-		{"a long input", Model{ContextTokens: limit}, 5000, []int{4000, 3000}, false},
-		{"an unknown context", Model{}, 900, []int{64000, 7100}, false},
-		{"an overstated context", Model{ContextTokens: 200_000}, 900, []int{64000, 7100}, false},
-		{"too little left", Model{}, 7900, []int{64000}, true},
-		{"the owner's limit", Model{MaxOutputTokens: 7500}, 900, []int{7500}, true},
-		{"thinking", Model{Params: json.RawMessage(`{"thinking":{"budget_tokens":2000}}`)}, 900, []int{64000, 7100}, false},
-		{"no room to think", Model{Params: json.RawMessage(`{"thinking":{"budget_tokens":7500}}`)}, 900, []int{64000}, true},
+		{"a known context", Model{}, contextOf(limit), 900, []int{4000}, false},
+		{"a known output limit", Model{}, model.Limits{Output: model.Limit{Tokens: 6000}}, 900, []int{6000}, false},
+		{"a long input", Model{}, contextOf(limit), 5000, []int{4000, 3000}, false},
+		{"an unknown context", Model{}, model.Limits{}, 900, []int{64000, 7100}, false},
+		{"an overstated context", Model{}, contextOf(200_000), 900, []int{64000, 7100}, false},
+		{"too little left", Model{}, model.Limits{}, 7900, []int{64000}, true},
+		{"the owner's limit", Model{MaxOutputTokens: 7500}, model.Limits{}, 900, []int{7500}, true},
+		{"thinking", Model{Params: json.RawMessage(`{"thinking":{"budget_tokens":2000}}`)}, model.Limits{}, 900, []int{64000, 7100}, false},
+		{"no room to think", Model{Params: json.RawMessage(`{"thinking":{"budget_tokens":7500}}`)}, model.Limits{}, 900, []int{64000}, true},
 	} {
 		run(t, tt.name, Anthropic, func(t *testing.T, s *server) {
 			var got []int
@@ -238,7 +239,7 @@ func TestTheDefaultOutputLimitFitsTheContext(t *testing.T) {
 					return
 				}
 				send(anthropicDialect().answer("hi"))(w, r)
-			}).ask(func(set *settings) { set.model = tt.model })
+			}).askWithin(tt.limits, func(set *settings) { set.model = tt.model })
 			if tt.overflows {
 				wantFault(t, err, model.ContextOverflow)
 			} else if err != nil {

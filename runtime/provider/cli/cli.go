@@ -1,6 +1,9 @@
 // Package cli uses the owner's logged-in claude or codex as a plain model. Each
 // request is one run of the program, with all that it could do on its own
 // switched off. It knows nothing of tools: put package prompted on top.
+//
+// Start at [Kinds] and [Kind.New]. The switches that confine each program are
+// in claude.go and codex.go.
 package cli
 
 import (
@@ -90,16 +93,12 @@ type client struct {
 // Complete makes one attempt, since both CLIs retry by themselves.
 func (c *client) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
 	req = c.pictures.Fit(ctx, req)
-	if req.Meter != nil {
-		if err := req.Meter.Admit(ctx); err != nil {
-			return model.Reply{}, err
-		}
+	if err := req.Meter.Admit(ctx); err != nil {
+		return model.Reply{}, err
 	}
 	var d draft
 	err := c.attempt(ctx, req, &d)
-	if req.Meter != nil {
-		req.Meter.Record(ctx, d.account(ctx, req, err))
-	}
+	req.Meter.Record(ctx, d.account(ctx, req, err))
 	reply := model.Reply{Text: d.text}
 	switch {
 	case ctx.Err() != nil:
@@ -107,7 +106,7 @@ func (c *client) Complete(ctx context.Context, req model.Request) (model.Reply, 
 	case err != nil:
 		return reply, c.report(err)
 	}
-	reply.Usage, reply.Truncated = d.usage, d.truncated
+	reply.Truncated = d.truncated
 	return reply, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"unicode"
 
 	"openprogram.internal/runtime/internal/child"
 	"openprogram.internal/runtime/model"
@@ -55,11 +54,9 @@ func (c *client) report(err error) error {
 		reported = *known
 	}
 	text := child.Head(c.host.Secrets, credentialsIn(c.variables()).Hide(err.Error()))
-	reported.Cause = fmt.Errorf("provider %s: %s", c.config.Name, strings.Join(strings.FieldsFunc(text, isSpaceOrControl), " "))
+	reported.Cause = fmt.Errorf("provider %s: %s", c.config.Name, fault.OneLine(text))
 	return &reported
 }
-
-func isSpaceOrControl(r rune) bool { return r == ' ' || unicode.IsControl(r) }
 
 // credentialsIn returns the values of the variables whose names suggest one.
 func credentialsIn(variables map[string]string) redact.Secrets {

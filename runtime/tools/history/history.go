@@ -1,4 +1,7 @@
 // Package history has the tools that search and read past sessions.
+//
+// [New] returns them. A [Pager] cuts stored messages to the size that a host
+// takes, for these tools and for any other result that holds one.
 package history
 
 import (

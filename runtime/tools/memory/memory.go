@@ -1,4 +1,5 @@
 // Package memory has the tools for notes that last across sessions and hosts.
+// [New] returns them.
 package memory
 
 import (

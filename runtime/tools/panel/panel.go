@@ -1,5 +1,8 @@
 // Package panel holds the tools that address the owner's agents by name, and
 // that wait for their turns.
+//
+// [New] returns them. [Replies] fits any call that waits for a turn to the
+// host's limits on time and size.
 package panel
 
 import (

@@ -46,7 +46,7 @@ func setOptions(req *wire.Request) {
 // within the context, since some servers refuse a request whose input and
 // max_tokens together exceed it.
 func maxTokens(req *wire.Request, budget int) int {
-	ceiling := cmp.Or(req.OutputLimit, defaultMaxTokens)
+	ceiling := cmp.Or(req.Limits.Output.Tokens, defaultMaxTokens)
 	answer := max(ceiling-budget, smallMaxTokens)
 	switch {
 	case req.Quirks.Has(wire.SmallOutput):
@@ -54,7 +54,7 @@ func maxTokens(req *wire.Request, budget int) int {
 	case req.Quirks.Has(wire.MediumOutput):
 		answer = min(answer, mediumMaxTokens)
 	}
-	for _, room := range []int{ceiling, req.ContextTokens / 2, req.ReplyRoom - budget} {
+	for _, room := range []int{ceiling, req.Limits.Context.Tokens / 2, req.ReplyRoom - budget} {
 		if room > 0 {
 			answer = min(answer, room)
 		}

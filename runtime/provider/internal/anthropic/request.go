@@ -39,7 +39,7 @@ type block struct {
 	Name      string          `json:"name,omitempty"`
 	Input     json.RawMessage `json:"input,omitempty"`
 	ToolUseID string          `json:"tool_use_id,omitempty"`
-	Content   any             `json:"content,omitempty"` // a *string or []*block
+	Content   any             `json:"content,omitempty"` // a string or []*block
 	IsError   bool            `json:"is_error,omitempty"`
 	Source    *imageSource    `json:"source,omitempty"`
 	Cache     *cacheControl   `json:"cache_control,omitempty"`
@@ -69,7 +69,7 @@ func (API) SetHeaders(header http.Header, key string) {
 // Body implements [wire.API].
 func (API) Body(req *wire.Request) any {
 	setOptions(req)
-	b := &body{Model: req.Model, Stream: !req.Quirks.Has(wire.NoStreaming), Messages: make([]message, 0, req.Size())}
+	b := &body{Model: req.Model, Stream: !req.Quirks.Has(wire.NoStreaming)}
 	for _, t := range req.Tools {
 		b.Tools = append(b.Tools, tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema})
 	}
@@ -77,7 +77,6 @@ func (API) Body(req *wire.Request) any {
 		b.System = []*block{textBlock(req.System)}
 	}
 	var beforePrompt *block
-	var parts []wire.Part
 	for _, m := range req.Messages {
 		if m.Role == model.User {
 			beforePrompt = b.lastBlock()
@@ -87,12 +86,11 @@ func (API) Body(req *wire.Request) any {
 			}
 			continue
 		}
-		parts = m.AppendParts(parts[:0])
-		for _, part := range parts {
+		for _, part := range m.Parts() {
 			b.add(model.Assistant, assistantBlock(part))
 		}
-		for i := range m.Calls {
-			b.add(model.User, resultBlock(&m.Calls[i]))
+		for _, call := range m.Calls {
+			b.add(model.User, resultBlock(call))
 		}
 	}
 	if !req.Quirks.Has(wire.NoCacheControl) {
@@ -146,8 +144,8 @@ func assistantBlock(part wire.Part) any {
 	return textBlock(part.Text)
 }
 
-func resultBlock(call *model.Call) *block {
-	result := &block{Type: "tool_result", ToolUseID: call.ID, Content: &call.Result.Text, IsError: call.Result.Failed}
+func resultBlock(call model.Call) *block {
+	result := &block{Type: "tool_result", ToolUseID: call.ID, Content: call.Result.Text, IsError: call.Result.Failed}
 	if len(call.Result.Images) > 0 {
 		content := []*block{textBlock(call.Result.Text)}
 		for _, image := range call.Result.Images {

@@ -17,8 +17,8 @@ func markForCache(messages []message) {
 			continue
 		}
 		parts, _ := m.Content.([]part)
-		if text, ok := m.Content.(*string); ok {
-			parts = []part{{Type: "text", Text: *text}}
+		if text, ok := m.Content.(string); ok {
+			parts = []part{{Type: "text", Text: text}}
 		}
 		newestPrompt := m.Role == "user" && !promptMarked
 		if m.Role == "system" || newestPrompt || i == len(messages)-1 {

@@ -36,10 +36,10 @@ type function struct {
 
 type message struct {
 	Role       string     `json:"role"`
-	Content    any        `json:"content"` // a *string, a []part or nil
+	Content    any        `json:"content"` // a string, a []part or nil
 	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
-	*reasoningFields
+	reasoningFields
 }
 
 type part struct {
@@ -79,22 +79,21 @@ func (API) SetHeaders(header http.Header, key string) { wire.SetBearer(header, k
 func (API) Body(req *wire.Request) any {
 	setOptions(req)
 	req.MoveImagesApart()
-	b := body{Model: req.Model, Stream: !req.Quirks.Has(wire.NoStreaming), Messages: make([]message, 0, req.Size()+1)}
+	b := body{Model: req.Model, Stream: !req.Quirks.Has(wire.NoStreaming)}
 	for _, t := range req.Tools {
 		b.Tools = append(b.Tools, tool{Type: "function", Function: function{t.Name, t.Description, t.Schema}})
 	}
 	if req.System != "" {
-		b.Messages = append(b.Messages, message{Role: "system", Content: &req.System})
+		b.Messages = append(b.Messages, message{Role: "system", Content: req.System})
 	}
-	for i := range req.Messages {
-		m := &req.Messages[i]
+	for _, m := range req.Messages {
 		if m.Role == model.User {
 			b.Messages = append(b.Messages, userMessage(m))
 			continue
 		}
 		b.Messages = append(b.Messages, assistantMessage(m, req.Quirks))
-		for j := range m.Calls {
-			b.Messages = append(b.Messages, message{Role: "tool", ToolCallID: m.Calls[j].ID, Content: &m.Calls[j].Result.Text})
+		for _, call := range m.Calls {
+			b.Messages = append(b.Messages, message{Role: "tool", ToolCallID: call.ID, Content: call.Result.Text})
 		}
 	}
 	if req.Quirks.Has(wire.CacheControl) && !req.Quirks.Has(wire.NoCacheControl) {
@@ -126,9 +125,9 @@ func setOptions(req *wire.Request) {
 	}
 }
 
-func userMessage(m *wire.Message) message {
+func userMessage(m wire.Message) message {
 	if len(m.Images) == 0 {
-		return message{Role: "user", Content: &m.Text}
+		return message{Role: "user", Content: m.Text}
 	}
 	parts := []part{{Type: "text", Text: m.Text}}
 	for _, image := range m.Images {
@@ -137,24 +136,20 @@ func userMessage(m *wire.Message) message {
 	return message{Role: "user", Content: parts}
 }
 
-func assistantMessage(m *wire.Message, quirks wire.Quirks) message {
-	out := message{Role: "assistant"}
-	if !wire.Blank(m.Text) || quirks.Has(wire.EmptyContent) {
-		out.Content = &m.Text
+func assistantMessage(m wire.Message, quirks wire.Quirks) message {
+	var r replay
+	_ = json.Unmarshal(m.Replay, &r) // One that is missing or unreadable is empty.
+	if r.ReasoningContent == nil && quirks.Has(wire.EmptyReasoning) {
+		r.ReasoningContent = new("")
 	}
-	var extras []json.RawMessage
-	if m.Replay != nil || quirks.Has(wire.EmptyReasoning) {
-		var r replay
-		_ = json.Unmarshal(m.Replay, &r) // one that is missing or unreadable is empty
-		if r.ReasoningContent == nil && quirks.Has(wire.EmptyReasoning) {
-			r.ReasoningContent = new("")
-		}
-		out.reasoningFields, extras = &r.reasoningFields, r.CallExtras
+	out := message{Role: "assistant", reasoningFields: r.reasoningFields}
+	if !wire.Blank(m.Text) || quirks.Has(wire.EmptyContent) {
+		out.Content = m.Text
 	}
 	for i, call := range m.Calls {
 		c := toolCall{ID: call.ID, Type: "function", Function: functionCall{call.Name, string(call.Arguments)}}
-		if i < len(extras) && wire.Present(extras[i]) {
-			c.ExtraContent = extras[i]
+		if i < len(r.CallExtras) && wire.Present(r.CallExtras[i]) {
+			c.ExtraContent = r.CallExtras[i]
 		} else if i == 0 && quirks.Has(wire.PlaceholderSignatures) {
 			c.ExtraContent = json.RawMessage(placeholderSignature)
 		}

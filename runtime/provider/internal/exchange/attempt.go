@@ -54,13 +54,13 @@ func (c *Client) send(ctx context.Context, out outgoing, a *attempt) (model.Repl
 	}
 
 	draft := &a.draft
-	decoder := c.API.NewDecoder(draft)
+	decoder := c.Settings.API.NewDecoder(draft)
 	body := &watchedBody{source: resp.Body, watchdog: watchdog}
 	err = read(body, decoder, draft, func() { watchdog.endWithin(waitAfterFinish) })
 	if draft.Failure != nil {
 		err = draft.Failure
 	}
-	if overflow := silentOverflow(draft, out.settings.ContextTokens); overflow != nil {
+	if overflow := silentOverflow(draft, out.req.Limits.Context.Tokens); overflow != nil {
 		err = overflow
 	}
 	if err != nil {

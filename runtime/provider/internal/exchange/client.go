@@ -1,16 +1,15 @@
 // Package exchange carries a request to a model over HTTP and brings back the
-// reply, through retries and workarounds, for any [wire.API].
+// reply, through retries and workarounds, for any [wire.API]. Start at
+// [Client.Complete].
 package exchange
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
-	"unicode"
 
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/provider/internal/fault"
@@ -28,7 +27,6 @@ const (
 
 // A Client is a [model.Client]. Its fields must not change once it is in use.
 type Client struct {
-	API       wire.API
 	Settings  wire.Settings
 	Endpoint  *Endpoint
 	Transport http.RoundTripper
@@ -37,7 +35,6 @@ type Client struct {
 	Quirks wire.Quirks
 
 	pictures     picture.Fitter
-	schemas      wire.SchemaCache
 	learntQuirks atomic.Uint32 // the lasting wire.Quirks that have worked
 	usesFallback atomic.Bool   // the endpoint's second URL has worked
 }
@@ -45,11 +42,11 @@ type Client struct {
 // An outgoing request is a [model.Request] in the form in which it will be sent
 // next. Workarounds change it between attempts.
 type outgoing struct {
-	req      model.Request
-	settings wire.Settings
-	quirks   wire.Quirks
-	body     []byte
-	fallback bool // send it to the endpoint's second URL
+	req       model.Request
+	quirks    wire.Quirks
+	replyRoom int // as in [wire.Settings.Encode]
+	body      []byte
+	fallback  bool // send it to the endpoint's second URL
 }
 
 // A response is a reply, or the part of one that came before a pause.
@@ -60,35 +57,24 @@ type response struct {
 
 // exchange sends req until it gets a response, or nothing is left to try.
 func (c *Client) exchange(ctx context.Context, req model.Request) (response, error) {
-	out := outgoing{
-		req:      req,
-		settings: c.Settings,
-		quirks:   c.Quirks | wire.Quirks(c.learntQuirks.Load()),
-		fallback: c.usesFallback.Load(),
-	}
-	out.settings.ContextTokens = cmp.Or(req.Limits.Context.Tokens, c.Settings.ContextTokens)
-	out.settings.OutputLimit = cmp.Or(req.Limits.Output.Tokens, c.Settings.OutputLimit)
+	out := outgoing{req: req, quirks: c.Quirks | wire.Quirks(c.learntQuirks.Load()), fallback: c.usesFallback.Load()}
 	var err error
-	if out.body, err = out.settings.Encode(c.API, req, out.quirks, &c.schemas); err != nil {
+	if out.body, err = c.Settings.Encode(req, out.quirks, 0); err != nil {
 		return response{}, c.report(fault.New(model.Rejected, "encoding the request: %v", err))
 	}
 	if len(out.body) > maxRequest && req.HasImages() && ctx.Err() == nil {
 		return response{}, c.report(fault.New(model.ContextOverflow, "with its images, the request is larger than %d MB", maxRequest/1_000_000))
 	}
-	meter := req.Meter
-	if meter == nil {
-		meter = unmetered{}
-	}
 	var retries retrier
 	var notFound *fault.Error // the 404 from the endpoint's first URL
 	for {
-		if err := meter.Admit(ctx); err != nil {
+		if err := req.Meter.Admit(ctx); err != nil {
 			return response{}, err
 		}
 		var a attempt
 		reply, failure := c.send(ctx, out, &a)
 		partial := response{Reply: model.Reply{Text: reply.Text}}
-		meter.Record(ctx, a.account(ctx, out.req, failure))
+		req.Meter.Record(ctx, a.account(ctx, req, failure))
 		if err := ctx.Err(); err != nil {
 			return partial, err
 		}
@@ -125,8 +111,6 @@ func (c *Client) report(failure *fault.Error) error {
 	if len(text) > maxErrorText {
 		text = tool.Clip(text, maxErrorText) + "…"
 	}
-	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, ""), isSpaceOrControl), " ")
+	text = fault.OneLine(strings.ToValidUTF8(text, ""))
 	return &model.Error{Fault: failure.Fault, Limit: failure.Limit, Requested: failure.Requested, Unexplained: failure.Unexplained, Cause: errors.New(text)}
 }
-
-func isSpaceOrControl(r rune) bool { return r == ' ' || unicode.IsControl(r) }

@@ -96,13 +96,9 @@ func NewTransport() *http.Transport {
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     90 * time.Second,
-		// A short conversation, with its tools, then goes in one write.
-		WriteBufferSize: 8 << 10,
-		// Events arrive a few hundred bytes at a time, and each stream has a buffer.
-		ReadBufferSize: 1 << 10,
 		// A connection that has died unnoticed would otherwise take every retry.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-		// A compressor holds events back, and costs memory for each stream.
+		// A compressor holds events back.
 		DisableCompression: true,
 	}
 }

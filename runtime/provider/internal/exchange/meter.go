@@ -7,12 +7,6 @@ import (
 	"openprogram.internal/runtime/provider/internal/fault"
 )
 
-// unmetered is the meter of a request that has none.
-type unmetered struct{}
-
-func (unmetered) Admit(context.Context) error           { return nil }
-func (unmetered) Record(context.Context, model.Attempt) {}
-
 // account says how an attempt at req ended, and what it cost.
 func (a *attempt) account(ctx context.Context, req model.Request, failure *fault.Error) model.Attempt {
 	outcome := a.outcome(ctx, failure)

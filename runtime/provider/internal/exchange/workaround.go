@@ -19,7 +19,7 @@ func (c *Client) workAround(out *outgoing, failure *fault.Error) bool {
 		return false
 	}
 	for _, w := range wire.Workarounds() {
-		if !out.quirks.Has(w.Change) && w.Fits(failure.Complaint) && c.reencode(out, out.settings, out.quirks|w.Change) {
+		if !out.quirks.Has(w.Change) && w.Fits(failure.Complaint) && c.reencode(out, out.quirks|w.Change, out.replyRoom) {
 			return true
 		}
 	}
@@ -30,19 +30,18 @@ func (c *Client) workAround(out *outgoing, failure *fault.Error) bool {
 // but the two together do not. It does so only once, and not if little room is
 // left: then the caller should shorten the history instead.
 func (c *Client) shortenReply(out *outgoing, failure *fault.Error) bool {
-	settings := out.settings
-	settings.ReplyRoom = failure.Limit - failure.Requested
-	inputFits := failure.Requested > 0 && settings.ReplyRoom > min(failure.Limit/8, ampleReply)
-	return inputFits && out.settings.ReplyRoom == 0 && c.reencode(out, settings, out.quirks)
+	room := failure.Limit - failure.Requested
+	inputFits := failure.Requested > 0 && room > min(failure.Limit/8, ampleReply)
+	return inputFits && out.replyRoom == 0 && c.reencode(out, out.quirks, room)
 }
 
-// reencode encodes the request with other settings and quirks. It reports
-// false, and changes nothing, if the body would be the same.
-func (c *Client) reencode(out *outgoing, settings wire.Settings, quirks wire.Quirks) bool {
-	body, err := settings.Encode(c.API, out.req, quirks, &c.schemas)
+// reencode encodes the request anew. It reports false, and
+// changes nothing, if the body would be the same.
+func (c *Client) reencode(out *outgoing, quirks wire.Quirks, replyRoom int) bool {
+	body, err := c.Settings.Encode(out.req, quirks, replyRoom)
 	if err != nil || bytes.Equal(body, out.body) {
 		return false
 	}
-	out.settings, out.quirks, out.body = settings, quirks, body
+	out.quirks, out.replyRoom, out.body = quirks, replyRoom, body
 	return true
 }

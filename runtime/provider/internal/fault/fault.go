@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"openprogram.internal/runtime/model"
 )
@@ -78,6 +79,11 @@ func FromBody(body []byte) *Error {
 // Mentions reports whether text holds any of the phrases.
 func Mentions(text string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+// OneLine replaces each run of spaces and control characters with one space.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }), " ")
 }
 
 func classify(status int, text string) *Error {

@@ -82,18 +82,16 @@ func (API) Body(req *wire.Request) any {
 	if req.Effort != "" {
 		req.Options.DefaultWithin("reasoning", "effort", req.Effort)
 	}
-	b := body{Model: req.Model, Stream: !req.Quirks.Has(wire.NoStreaming), Instructions: req.System, Input: make([]any, 0, req.Size())}
+	b := body{Model: req.Model, Stream: !req.Quirks.Has(wire.NoStreaming), Instructions: req.System}
 	for _, t := range req.Tools {
 		b.Tools = append(b.Tools, tool{Type: "function", Name: t.Name, Description: t.Description, Parameters: t.Schema})
 	}
-	var parts []wire.Part
 	for _, m := range req.Messages {
 		if m.Role == model.User {
 			b.Input = append(b.Input, message{Type: "message", Role: m.Role, Content: inputContent(m.Text, m.Images)})
 			continue
 		}
-		parts = m.AppendParts(parts[:0])
-		for _, part := range parts {
+		for _, part := range m.Parts() {
 			b.Input = append(b.Input, assistantItem(part))
 		}
 		for _, call := range m.Calls {

@@ -1,5 +1,6 @@
-// Package wire holds what the model APIs share. It adapts a request so that any
-// of them accepts it, and puts a reply together from streamed pieces.
+// Package wire holds what the model APIs share. [Settings.Encode] adapts a
+// request so that any [API] accepts it, and a [Draft] puts a reply together
+// from streamed pieces.
 package wire
 
 import "net/http"

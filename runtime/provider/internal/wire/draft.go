@@ -35,7 +35,7 @@ type Draft struct {
 	Truncated bool
 	// Paused is set when the server wants the reply sent back, to go on with it.
 	Paused bool
-	// Failure is set when the model stopped for a reason that spoils the reply.
+	// Failure is set when the model stopped for a reason that makes the reply useless.
 	// The response is still read to its end, for the usage.
 	Failure *fault.Error
 	Usage   model.Usage
@@ -88,11 +88,7 @@ func (d *Draft) Close() error {
 // Reply turns the draft into the reply to req, which was sent with quirks.
 // replay comes from [Decoder.Replay].
 func (d *Draft) Reply(origin Origin, req model.Request, quirks Quirks, replay any) (model.Reply, error) {
-	reply := model.Reply{
-		Text:      d.Answer(),
-		Truncated: d.Truncated,
-		Usage:     d.ReportedUsage(),
-	}
+	reply := model.Reply{Text: d.Answer(), Truncated: d.Truncated}
 	ids := idSet{}
 	for i, c := range d.Calls {
 		name, _ := offeredName(c.Name, req.Tools)

@@ -36,11 +36,11 @@ type Part struct {
 	Text, Phase string
 }
 
-// AppendParts appends an assistant message's parts, in the order of its
-// layout if it has one. No text is blank, and reasoning never comes last.
-func (m Message) AppendParts(parts []Part) []Part {
+// Parts returns an assistant message's parts, in the order of its layout if it
+// has one. No text is blank, and reasoning never comes last.
+func (m Message) Parts() (parts []Part) {
 	var layout Layout
-	if m.Replay != nil && json.Unmarshal(m.Replay, &layout) != nil {
+	if json.Unmarshal(m.Replay, &layout) != nil {
 		layout = nil
 	}
 	text, calls := m.Text, m.Calls

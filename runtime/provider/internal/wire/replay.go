@@ -25,7 +25,7 @@ type storedReplay struct {
 
 // ownReplay decodes a stored replay, and reports whether it came from o.
 func (o Origin) ownReplay(replay json.RawMessage) (stored storedReplay, ok bool) {
-	ok = len(replay) > 0 && json.Unmarshal(replay, &stored) == nil && stored.Origin == o
+	ok = json.Unmarshal(replay, &stored) == nil && stored.Origin == o
 	return stored, ok
 }
 

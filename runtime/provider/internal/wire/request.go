@@ -13,27 +13,24 @@ const noImagesNotice = "[An image is left out: this model cannot take it.]"
 
 // Settings are what stays the same from one request to the next.
 type Settings struct {
+	API    API
 	Origin Origin
-	Sizes
-	Params Options
-}
-
-// Sizes are the limits that decide how long a reply may be. They are in tokens,
-// and zero if unknown.
-type Sizes struct {
-	MaxOutputTokens, OutputLimit, ContextTokens int
-	// ReplyRoom is how much of the context this request leaves free, if the
-	// server has said so in an error.
-	ReplyRoom int
+	// MaxOutputTokens is the owner's limit on a reply, or zero.
+	MaxOutputTokens int
+	Params          Options
 }
 
 // A Request is a conversation in which every id, name and schema is one that
 // the APIs accept, and no result is blank.
 type Request struct {
 	Model string
-	Sizes
-	Quirks Quirks
-	Effort model.Effort
+	// MaxOutputTokens, Limits and ReplyRoom decide how long the reply may be.
+	// Each is zero if unknown.
+	MaxOutputTokens int
+	Limits          model.Limits
+	ReplyRoom       int
+	Quirks          Quirks
+	Effort          model.Effort
 	// NoCalls is set only if there are tools, and the owner's tool_choice is then gone.
 	NoCalls bool
 	// Options starts as a copy of the owner's params.
@@ -55,14 +52,17 @@ type Message struct {
 }
 
 // Encode returns the body of a request. Each message's encoding depends only
-// on those before it, so a growing conversation keeps its prefix.
-func (s Settings) Encode(api API, from model.Request, quirks Quirks, schemas *SchemaCache) ([]byte, error) {
+// on those before it, so a growing conversation keeps its prefix. replyRoom is
+// how much of the context the request leaves free, if the server has said so.
+func (s Settings) Encode(from model.Request, quirks Quirks, replyRoom int) ([]byte, error) {
 	req := &Request{
-		Model:    s.Origin.Model,
-		Sizes:    s.Sizes,
-		Quirks:   quirks,
-		Options:  Options{},
-		Messages: s.messages(from.Messages, quirks),
+		Model:           s.Origin.Model,
+		MaxOutputTokens: s.MaxOutputTokens,
+		Limits:          from.Limits,
+		ReplyRoom:       replyRoom,
+		Quirks:          quirks,
+		Options:         Options{},
+		Messages:        s.messages(from.Messages, quirks),
 	}
 	maps.Copy(req.Options, s.Params)
 	if !quirks.Has(NoEffort | NotThisEffort) {
@@ -75,7 +75,7 @@ func (s Settings) Encode(api API, from model.Request, quirks Quirks, schemas *Sc
 		req.System, req.Messages[0].Text = "", paragraphs(req.System, req.Messages[0].Text)
 	}
 	for _, t := range from.Tools {
-		t.Name, t.Schema = portableName(t.Name), schemas.portable(t.Schema, quirks)
+		t.Name, t.Schema = portableName(t.Name), portableSchema(t.Schema, quirks)
 		req.Tools = append(req.Tools, t)
 	}
 	if from.NoCalls {
@@ -96,7 +96,7 @@ func (s Settings) Encode(api API, from model.Request, quirks Quirks, schemas *Sc
 	if quirks.Has(AnswerAfterResults) {
 		req.answerResults()
 	}
-	return req.Options.merge(api.Body(req))
+	return req.Options.merge(s.API.Body(req))
 }
 
 // messages copies a conversation, with this model's replays and with ids, names
@@ -154,13 +154,4 @@ func Blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func paragraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, Blank), "\n\n")
-}
-
-// Size counts the messages and their calls.
-func (r *Request) Size() int {
-	size := len(r.Messages)
-	for _, m := range r.Messages {
-		size += len(m.Calls)
-	}
-	return size
 }

@@ -42,20 +42,15 @@ func (r *Request) writeCallsAsText() {
 // the message, and may return a user message to follow it. If a prompt comes
 // next, the two are joined, so that roles still alternate.
 func (r *Request) rewriteSteps(rewrite func(step *Message) Message) {
-	var messages []Message // nil until the first follower: most requests have none
+	var messages []Message
 	for i := 0; i < len(r.Messages); i++ {
 		var follower Message
 		if len(r.Messages[i].Calls) > 0 {
 			follower = rewrite(&r.Messages[i])
 		}
-		if messages != nil {
-			messages = append(messages, r.Messages[i])
-		}
+		messages = append(messages, r.Messages[i])
 		if follower.Text == "" {
 			continue
-		}
-		if messages == nil {
-			messages = append(messages, r.Messages[:i+1]...)
 		}
 		if r.promptAt(i + 1) {
 			i++
@@ -65,9 +60,7 @@ func (r *Request) rewriteSteps(rewrite func(step *Message) Message) {
 		follower.Role = model.User
 		messages = append(messages, follower)
 	}
-	if messages != nil {
-		r.Messages = messages
-	}
+	r.Messages = messages
 }
 
 // answerResults puts an assistant message between results and a user message.

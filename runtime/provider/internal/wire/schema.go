@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
-	"sync"
 )
 
 // A schema holds a JSON Schema's keywords, by name.
@@ -34,33 +33,6 @@ func (s schema) fillFrom(other schema) {
 			s[keyword] = value
 		}
 	}
-}
-
-// A SchemaCache remembers what [portableSchema] gave, since every request of a
-// session sends the same tools. The zero value is ready for concurrent use.
-type SchemaCache struct {
-	mu    sync.Mutex
-	known map[schemaKey]json.RawMessage
-}
-
-type schemaKey struct {
-	source string
-	quirks Quirks
-}
-
-func (c *SchemaCache) portable(value json.RawMessage, quirks Quirks) json.RawMessage {
-	const maxKnown = 1024 // An upstream may keep changing its tools.
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if known, ok := c.known[schemaKey{string(value), quirks}]; ok {
-		return known
-	}
-	if c.known == nil || len(c.known) == maxKnown {
-		c.known = map[schemaKey]json.RawMessage{}
-	}
-	portable := portableSchema(value, quirks)
-	c.known[schemaKey{string(value), quirks}] = portable
-	return portable
 }
 
 // portableSchema applies the quirks to a schema, and gives it the top level

@@ -28,7 +28,7 @@ func (d *Draft) Answer() string {
 	// Some templates put the opening tag in the prompt. A server that sends the
 	// reasoning apart has already dealt with that.
 	if answer, ok := afterTag(text, "</think>"); ok && d.OtherBytes == 0 {
-		if musing := text[:len(text)-len(answer)]; !strings.Contains(musing, "<think>") && !endsInCode(musing) {
+		if reasoning := text[:len(text)-len(answer)]; !strings.Contains(reasoning, "<think>") && !endsInCode(reasoning) {
 			return answer
 		}
 	}

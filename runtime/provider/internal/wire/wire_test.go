@@ -34,7 +34,7 @@ func TestAnIDThatLooksLikeAStandInIsReplacedToo(t *testing.T) {
 	}
 }
 
-func TestAppendParts(t *testing.T) {
+func TestParts(t *testing.T) {
 	const layout = `[{"reasoning":1},{"text_bytes":2},{"call":true},{"reasoning":2},{"text_bytes":2},{"reasoning":3}]`
 	for _, tt := range []struct {
 		name, replay, text string
@@ -50,7 +50,7 @@ func TestAppendParts(t *testing.T) {
 	} {
 		m := Message{Text: tt.text, Calls: make([]model.Call, tt.calls), Replay: json.RawMessage(tt.replay)}
 		var got []string
-		for _, part := range m.AppendParts(nil) {
+		for _, part := range m.Parts() {
 			if part.Call != nil {
 				part.Text = "call"
 			}

@@ -21,7 +21,7 @@ func WrittenCall(reply model.Reply, offered []model.Tool) string {
 		end      = `.*(?:\}[\s\]]*(?:` + "```" + `)?|</function>|</tool_call>|</function_call>)$`
 	)
 	text := strings.TrimSpace(reply.Text)
-	// Few answers get past this, so few pay for the pattern.
+	// The pattern is slow on a long answer, and few get past this.
 	if len(reply.Calls) > 0 || len(offered) == 0 || !strings.Contains(text, `"name"`) && !strings.Contains(text, "<function=") {
 		return ""
 	}
