@@ -12,6 +12,8 @@ package agent
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"openprogram.internal/runtime/gate"
@@ -62,6 +64,13 @@ func (a Agent) WithLimits(ctx context.Context) Agent {
 		a.ContextTokens = a.Limits.Context.Tokens
 	}
 	return a
+}
+
+// HasRoom reports whether the agent's context_tokens leave room for a prompt
+// beside its instructions and these tools.
+func (a Agent) HasRoom(tools []model.Tool) bool {
+	c := conversation{agent: a, tools: tools, system: a.systemPrompt()}
+	return !a.overflows(c.overhead())
 }
 
 // Settings are the parts of the owner's config that turns run under. They do
@@ -141,6 +150,13 @@ type Prompt struct {
 	Progress func(tool.Event)
 }
 
+// An Attachment is material that comes with a prompt, such as a file.
+type Attachment struct {
+	// Title tells the model what it is.
+	Title   string
+	Content tool.Result
+}
+
 // An Answer is the stored end of a turn. A failed one holds any partial text
 // and then "[failed] CODE: what to do".
 type Answer struct {
@@ -149,3 +165,43 @@ type Answer struct {
 	MessageID string `json:"assistant_msg_id"`
 	Failed    bool   `json:"failed"`
 }
+
+// Overflowed reports whether the turn failed because its prompt was too large.
+func (a Answer) Overflowed() bool {
+	return a.Failed && strings.HasSuffix(a.Text, string(contextOverflow))
+}
+
+func answerOf(sessionID string, m sessions.Message) Answer {
+	return Answer{SessionID: sessionID, Text: m.Text, MessageID: m.ID, Failed: m.Failure != ""}
+}
+
+// A Status is where a turn stands. Only a finished turn has more of an Answer
+// than its SessionID.
+type Status struct {
+	Answer
+	State sessions.State
+}
+
+// These are the events of a turn.
+type (
+	// Started comes first, once the prompt is stored in the session.
+	Started struct{ SessionID string }
+	// Waiting means that the model has been asked.
+	Waiting struct{ Step int }
+	// Calling means that the model has called a tool.
+	Calling struct {
+		Step int
+		Tool string
+	}
+	// Running holds an event of that tool's own.
+	Running struct {
+		Step  int
+		Tool  string
+		Event tool.Event
+	}
+)
+
+func (e Started) String() string { return "session " + e.SessionID + ": turn started" }
+func (e Waiting) String() string { return fmt.Sprintf("step %d: waiting for the model", e.Step) }
+func (e Calling) String() string { return fmt.Sprintf("step %d: calling %s", e.Step, e.Tool) }
+func (e Running) String() string { return fmt.Sprintf("step %d: %s: %s", e.Step, e.Tool, e.Event) }

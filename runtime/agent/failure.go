@@ -6,6 +6,7 @@ import (
 
 	"openprogram.internal/runtime/ledger"
 	"openprogram.internal/runtime/model"
+	"openprogram.internal/sessions"
 )
 
 // A failure is why a turn could not finish: "CODE: what to do".
@@ -74,4 +75,21 @@ func failureOf(err error) (failure, bool) {
 func isRejection(err error) bool {
 	refusal, ok := errors.AsType[*model.Error](err)
 	return ok && refusal.Fault == model.Rejected
+}
+
+// PublicError words an error from a turn or from the store for a caller. It
+// reports false for an error that has no public form.
+func PublicError(err error) (sentence string, ok bool) {
+	if fault, ok := errors.AsType[*sessions.Fault](err); ok {
+		return fault.Public(), true
+	}
+	switch {
+	case errors.Is(err, sessions.ErrNotFound):
+		return "session not found", true
+	case errors.Is(err, sessions.ErrBusy):
+		return "session busy", true
+	case errors.Is(err, ErrTooManyTurns):
+		return ErrTooManyTurns.Error(), true
+	}
+	return "", false
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 
 	"openprogram.internal/sessions"
@@ -89,11 +88,6 @@ func (j *Job) Room(prompt Prompt) int {
 	c := &conversation{agent: l.agent, tools: l.tools(j.ctx), instructions: instructions{system: l.systemPrompt()}}
 	c.resize(j.runner.contextSizes.of(l.agent))
 	return max(wholeLimits(c.room-noteBudget(c.tokens)).outputs-slackTokens, 0) * bytesPerToken
-}
-
-// Overflowed reports whether the turn failed because its prompt was too large.
-func (a Answer) Overflowed() bool {
-	return a.Failed && strings.HasSuffix(a.Text, string(contextOverflow))
 }
 
 // cancelJob is [Runner.CancelIn] for a job. It must be called with mu held.

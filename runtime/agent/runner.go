@@ -18,6 +18,9 @@ const (
 	stopGrace = 2 * time.Second
 )
 
+// pollInterval is how often a turn in another process is looked at.
+const pollInterval = 100 * time.Millisecond
+
 var (
 	// ErrTooManyTurns is safe to show to a caller.
 	ErrTooManyTurns = fmt.Errorf("too many turns running: the limit is %d", maxTurns)
@@ -97,13 +100,40 @@ func (r *Runner) Begin(ctx context.Context, prompt Prompt) (*Turn, error) {
 	return t, nil
 }
 
-// visibleTurn returns the session's newest turn in this process, or nil if there
-// is none or the view does not see it. It must be called with mu held.
-func (r *Runner) visibleTurn(view *sessions.View, sessionID string) *Turn {
-	if t := r.live[sessionID]; t != nil && t.visibleTo(view) {
-		return t
+// Await returns the status of a session's newest turn, in whichever process,
+// once that has ended or timeUp is closed. It never affects the turn.
+func (r *Runner) Await(ctx context.Context, view *sessions.View, sessionID string, timeUp <-chan struct{}) (Status, error) {
+	for lastLook := false; ; {
+		r.mu.Lock()
+		local := r.visibleTurn(view, sessionID)
+		r.mu.Unlock()
+
+		var (
+			ended <-chan struct{}
+			poll  <-chan time.Time
+		)
+		status := Status{Answer{SessionID: sessionID}, sessions.Running}
+		if local != nil {
+			ended = local.done
+		} else {
+			state, answer, err := view.LastTurn(ctx, sessionID)
+			if err != nil || state != sessions.Running {
+				return Status{answerOf(sessionID, answer), state}, err
+			}
+			poll = time.After(pollInterval)
+		}
+		if lastLook {
+			return status, nil
+		}
+		select {
+		case <-ended:
+		case <-poll:
+		case <-timeUp:
+			lastLook = true
+		case <-ctx.Done():
+			return Status{}, context.Cause(ctx)
+		}
 	}
-	return nil
 }
 
 // CancelIn stops the turn of a session in view, if this process runs it, and
@@ -162,6 +192,15 @@ type shutdownError struct {
 
 func (e shutdownError) Unwrap() error { return e.error }
 
+// visibleTurn returns the session's newest turn in this process, or nil if there
+// is none or the view does not see it. It must be called with mu held.
+func (r *Runner) visibleTurn(view *sessions.View, sessionID string) *Turn {
+	if t := r.live[sessionID]; t != nil && t.visibleTo(view) {
+		return t
+	}
+	return nil
+}
+
 // countRunning must be called with mu held.
 func (r *Runner) countRunning() (n int) {
 	for _, t := range r.live {
@@ -179,21 +218,4 @@ func (r *Runner) release(t *Turn) {
 		delete(r.live, t.sessionID)
 	}
 	close(t.done)
-}
-
-// PublicError words an error from a turn or from the store for a caller. It
-// reports false for an error that has no public form.
-func PublicError(err error) (sentence string, ok bool) {
-	if fault, ok := errors.AsType[*sessions.Fault](err); ok {
-		return fault.Public(), true
-	}
-	switch {
-	case errors.Is(err, sessions.ErrNotFound):
-		return "session not found", true
-	case errors.Is(err, sessions.ErrBusy):
-		return "session busy", true
-	case errors.Is(err, ErrTooManyTurns):
-		return ErrTooManyTurns.Error(), true
-	}
-	return "", false
 }

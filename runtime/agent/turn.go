@@ -53,52 +53,37 @@ func (t *Turn) SessionID() string { return t.sessionID }
 // the turn has ended.
 func (t *Turn) Stored() bool { return t.stored != nil }
 
-// visibleTo reports whether a view sees the turn's session. Until the prompt is
-// stored, the session counts as one of the turn's own project.
-func (t *Turn) visibleTo(view *sessions.View) bool {
+// Wait returns once the session is free again. A model's failure is an Answer,
+// not an error. If the turn was cancelled the error is the cause: that of the
+// context given to [Runner.Start] or [Runner.Stop], or [ErrCancelled]. Otherwise
+// it comes from the store, such as [sessions.ErrNotFound] or [sessions.ErrBusy].
+func (t *Turn) Wait() (Answer, error) {
+	<-t.done
+	return t.answer, t.err
+}
+
+// WaitUntil is like [Turn.Wait], but once timeUp is closed it may return a turn
+// that is still running. That turn's prompt is stored, so any process can find it.
+func (t *Turn) WaitUntil(timeUp <-chan struct{}) (Status, error) {
 	select {
-	case <-t.promptStored:
-		return view.Sees(t.project)
-	default:
-		return view.Sees(t.store.Project())
+	case <-t.done:
+	case <-timeUp:
+		select {
+		case <-t.done:
+		case <-t.promptStored:
+		}
 	}
-}
-
-// A lifetime decides how a turn or a job ends. Either may outlast its request.
-type lifetime struct {
-	// request is the context of whatever asked for the work, and ctx its own.
-	request context.Context
-	ctx     context.Context
-	stop    context.CancelCauseFunc
-	// done is closed once the work has ended and cleaned up.
-	done chan struct{}
-}
-
-func newLifetime(request context.Context) lifetime {
-	ctx, stop := context.WithCancelCause(context.WithoutCancel(request))
-	return lifetime{request: request, ctx: ctx, stop: stop, done: make(chan struct{})}
-}
-
-// running looks at the request first, so that the work counts as cancelled from
-// the very moment that its request is.
-func (l *lifetime) running() bool {
-	l.followRequest()
-	return l.ctx.Err() == nil
-}
-
-// followRequest stops the work if its request has ended unanswered.
-func (l *lifetime) followRequest() {
-	if cause := context.Cause(l.request); cause != nil && !errors.Is(cause, ErrAnswered) {
-		l.stop(cause)
+	if t.running() {
+		return Status{Answer{SessionID: t.sessionID}, sessions.Running}, nil
 	}
+	answer, err := t.Wait()
+	return Status{answer, sessions.Finished}, err
 }
 
-// settle decides between finished and cancelled in one atomic step. A context
-// keeps only its first cause, so exactly one outcome wins.
-func (l *lifetime) settle(outcome error) (won bool) {
-	l.followRequest()
-	l.stop(outcome)
-	return errors.Is(context.Cause(l.ctx), outcome)
+// RunUntil runs a turn from [Runner.Begin], and waits as [Turn.WaitUntil] does.
+func (t *Turn) RunUntil(timeUp <-chan struct{}) (Status, error) {
+	go t.run()
+	return t.WaitUntil(timeUp)
 }
 
 // run takes the turn to its end, and records how it ended.
@@ -165,22 +150,6 @@ func (t *Turn) work() (last sessions.Message, err error) {
 	return t.storeAnswer(last, deadline)
 }
 
-// storeAnswer settles the turn only once it has the database to itself, so the
-// turn can be cancelled for as long as it has to wait.
-func (t *Turn) storeAnswer(answer sessions.Message, deadline time.Time) (sessions.Message, error) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(t.ctx))
-	defer cancel()
-	detach := context.AfterFunc(t.ctx, cancel)
-	defer detach()
-	return t.meter.CloseWith(ctx, t.stored, answer, deadline, func() error {
-		detach() // Settling ends t.ctx, which must not stop the commit.
-		if !t.settle(errFinished) {
-			return context.Cause(t.ctx)
-		}
-		return nil
-	})
-}
-
 func (t *Turn) storePrompt() (*sessions.Turn, error) {
 	who := t.prompt.Caller
 	prompt := sessions.Message{
@@ -216,6 +185,39 @@ func withGrace(ctx context.Context, grace time.Duration) (_ context.Context, rel
 	return late, func() { stop(); cancel() }
 }
 
+// storeAnswer settles the turn only once it has the database to itself, so the
+// turn can be cancelled for as long as it has to wait.
+func (t *Turn) storeAnswer(answer sessions.Message, deadline time.Time) (sessions.Message, error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(t.ctx))
+	defer cancel()
+	detach := context.AfterFunc(t.ctx, cancel)
+	defer detach()
+	return t.meter.CloseWith(ctx, t.stored, answer, deadline, func() error {
+		detach() // Settling ends t.ctx, which must not stop the commit.
+		if !t.settle(errFinished) {
+			return context.Cause(t.ctx)
+		}
+		return nil
+	})
+}
+
+func (t *Turn) progress(e tool.Event) {
+	if t.prompt.Progress != nil && t.running() {
+		t.prompt.Progress(e)
+	}
+}
+
+// visibleTo reports whether a view sees the turn's session. Until the prompt is
+// stored, the session counts as one of the turn's own project.
+func (t *Turn) visibleTo(view *sessions.View) bool {
+	select {
+	case <-t.promptStored:
+		return view.Sees(t.project)
+	default:
+		return view.Sees(t.store.Project())
+	}
+}
+
 func (t *Turn) audit(e audit.Entry) {
 	if t.Stored() { // Otherwise the id could be any text at all.
 		e.SessionID = t.sessionID
@@ -240,32 +242,39 @@ func (t *Turn) withUsage(e audit.Entry) audit.Entry {
 	return e
 }
 
-// These are the events of a turn.
-type (
-	// Started comes first, once the prompt is stored in the session.
-	Started struct{ SessionID string }
-	// Waiting means that the model has been asked.
-	Waiting struct{ Step int }
-	// Calling means that the model has called a tool.
-	Calling struct {
-		Step int
-		Tool string
-	}
-	// Running holds an event of that tool's own.
-	Running struct {
-		Step  int
-		Tool  string
-		Event tool.Event
-	}
-)
+// A lifetime decides how a turn or a job ends. Either may outlast its request.
+type lifetime struct {
+	// request is the context of whatever asked for the work, and ctx its own.
+	request context.Context
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	// done is closed once the work has ended and cleaned up.
+	done chan struct{}
+}
 
-func (e Started) String() string { return "session " + e.SessionID + ": turn started" }
-func (e Waiting) String() string { return fmt.Sprintf("step %d: waiting for the model", e.Step) }
-func (e Calling) String() string { return fmt.Sprintf("step %d: calling %s", e.Step, e.Tool) }
-func (e Running) String() string { return fmt.Sprintf("step %d: %s: %s", e.Step, e.Tool, e.Event) }
+func newLifetime(request context.Context) lifetime {
+	ctx, stop := context.WithCancelCause(context.WithoutCancel(request))
+	return lifetime{request: request, ctx: ctx, stop: stop, done: make(chan struct{})}
+}
 
-func (t *Turn) progress(e tool.Event) {
-	if t.prompt.Progress != nil && t.running() {
-		t.prompt.Progress(e)
+// running looks at the request first, so that the work counts as cancelled from
+// the very moment that its request is.
+func (l *lifetime) running() bool {
+	l.followRequest()
+	return l.ctx.Err() == nil
+}
+
+// followRequest stops the work if its request has ended unanswered.
+func (l *lifetime) followRequest() {
+	if cause := context.Cause(l.request); cause != nil && !errors.Is(cause, ErrAnswered) {
+		l.stop(cause)
 	}
+}
+
+// settle decides between finished and cancelled in one atomic step. A context
+// keeps only its first cause, so exactly one outcome wins.
+func (l *lifetime) settle(outcome error) (won bool) {
+	l.followRequest()
+	l.stop(outcome)
+	return errors.Is(context.Cause(l.ctx), outcome)
 }

@@ -11,11 +11,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"openprogram.internal/authority/audit"
+	"openprogram.internal/runtime/model"
 	"openprogram.internal/sessions"
 )
 
@@ -41,6 +43,37 @@ type Ledger struct {
 	mu sync.Mutex
 	// unwritten is what the store has refused, oldest first. It goes with the next write.
 	unwritten []sessions.Batch
+}
+
+// Open returns a meter in front of client.
+func (l *Ledger) Open(client model.Client, account Account) *Meter {
+	l.used.Store(true)
+	return &Meter{ledger: l, client: client, account: account}
+}
+
+// Close makes a last attempt at whatever could not be recorded, and then calls
+// [AuditKilledTurns]. If no meter was opened, it leaves the store untouched.
+func (l *Ledger) Close(log *audit.Log) error {
+	if !l.used.Load() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	if err := l.tryWrite(ctx); err != nil {
+		return fmt.Errorf("record requests to models: %w", err)
+	}
+	return AuditKilledTurns(ctx, l.Store, log)
+}
+
+// AuditKilledTurns writes the audit lines that killed servers could not, so that
+// the audit agrees with the ledger. Each is written once, by whoever comes first.
+func AuditKilledTurns(ctx context.Context, store *sessions.Store, log *audit.Log) error {
+	return store.CloseKilledTurns(ctx, func(turn sessions.KilledTurn) error {
+		return log.Write(audit.Entry{
+			Event: audit.TurnStopped, SessionID: turn.SessionID, Reason: "server_died",
+			InputTokens: turn.Input, CachedTokens: turn.Cached, OutputTokens: turn.Output,
+		})
+	})
 }
 
 // write records batches, and logs a fault instead of failing the turn. It outlasts
@@ -69,16 +102,78 @@ func (l *Ledger) tryWrite(ctx context.Context, batches ...sessions.Batch) error 
 	return err
 }
 
-// Close makes a last attempt at whatever could not be recorded, and then calls
-// [AuditKilledTurns]. If no meter was opened, it leaves the store untouched.
-func (l *Ledger) Close(log *audit.Log) error {
-	if !l.used.Load() {
+// A Budget limits what all processes spend together. A limit of zero is none.
+type Budget struct {
+	// DailyUSD and DailyTokens run from midnight to midnight, local time.
+	DailyUSD    float64
+	DailyTokens int
+	// TurnsPerHour counts the last sixty minutes.
+	TurnsPerHour int
+}
+
+// An ExceededError refuses a request. Its text is safe to show to a caller.
+type ExceededError struct {
+	// Limit is the limit's key in the config, and Value its value there.
+	Limit, Value string
+	Lifts        time.Time
+}
+
+func (e *ExceededError) Error() string {
+	// The time is rounded up, so that a prompt sent then is admitted.
+	lifts := e.Lifts.Add(time.Second - 1).Format("2006-01-02 15:04:05 MST")
+	return fmt.Sprintf("the limit budget.%s = %s has been reached, and lifts at %s", e.Limit, e.Value, lifts)
+}
+
+// admit returns an [*ExceededError] if a request may not be sent now. Any other
+// error means that the budget could not be checked.
+func (l *Ledger) admit(ctx context.Context, startsTurn bool) error {
+	if l.Budget == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
-	if err := l.tryWrite(ctx); err != nil {
-		return fmt.Errorf("record requests to models: %w", err)
+	budget := l.Budget()
+	if budget == (Budget{}) {
+		return nil
 	}
-	return AuditKilledTurns(ctx, l.Store, log)
+	if err := l.tryWrite(ctx); err != nil { // The sums would otherwise be too low.
+		return err
+	}
+	now := time.Now()
+	if err := l.checkDay(ctx, budget, now); err != nil || !startsTurn {
+		return err
+	}
+	return l.checkHour(ctx, budget.TurnsPerHour, now)
+}
+
+func (l *Ledger) checkDay(ctx context.Context, budget Budget, now time.Time) error {
+	if budget.DailyUSD == 0 && budget.DailyTokens == 0 {
+		return nil
+	}
+	start, end := sessions.DayOf(now)
+	spent, err := l.Store.SpentBetween(ctx, start, end)
+	switch {
+	case err != nil:
+		return err
+	case budget.DailyUSD > 0 && spent.Cost.Dollars() >= budget.DailyUSD:
+		return &ExceededError{"daily_usd", strconv.FormatFloat(budget.DailyUSD, 'f', -1, 64), end}
+	case budget.DailyTokens > 0 && spent.Tokens >= budget.DailyTokens:
+		return &ExceededError{"daily_tokens", strconv.Itoa(budget.DailyTokens), end}
+	}
+	return nil
+}
+
+func (l *Ledger) checkHour(ctx context.Context, limit int, now time.Time) error {
+	if limit == 0 {
+		return nil
+	}
+	// The extra second takes in what others record while this waits to read.
+	from := now.Add(-time.Hour + time.Microsecond)
+	spent, err := l.Store.SpentBetween(ctx, from, now.Add(time.Second))
+	if err != nil || spent.Turns < limit {
+		return err
+	}
+	lastToExpire, err := l.Store.NthTurn(ctx, from, spent.Turns-limit+1)
+	if err != nil {
+		return err
+	}
+	return &ExceededError{"turns_per_hour", strconv.Itoa(limit), lastToExpire.Add(time.Hour)}
 }

@@ -12,7 +12,10 @@ package provider
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/provider/internal/anthropic"
@@ -107,4 +110,91 @@ type misconfigured struct{ cause error }
 
 func (m misconfigured) Complete(context.Context, model.Request) (model.Reply, error) {
 	return model.Reply{}, &model.Error{Fault: model.Rejected, Cause: m.cause}
+}
+
+// A Preset is a provider that the config may use without defining it.
+type Preset struct {
+	Name    string
+	API     API
+	BaseURL string
+	// KeyEnv is the usual variable for the key, or empty if none is needed.
+	KeyEnv string
+	// ContextTokens is a safe size for a server that drops the start of a
+	// long request without saying so. It is zero for one that refuses it.
+	ContextTokens int
+}
+
+// Presets returns the predefined providers.
+func Presets() []Preset {
+	return []Preset{
+		{Name: "openai", API: OpenAIResponses, BaseURL: "https://api.openai.com/v1", KeyEnv: "OPENAI_API_KEY"},
+		{Name: "anthropic", API: Anthropic, BaseURL: "https://api.anthropic.com", KeyEnv: "ANTHROPIC_API_KEY"},
+		{Name: "gemini", API: OpenAI, BaseURL: "https://generativelanguage.googleapis.com/v1beta/openai", KeyEnv: "GEMINI_API_KEY"},
+		{Name: "openrouter", API: OpenAI, BaseURL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY"},
+		{Name: "deepseek", API: OpenAI, BaseURL: "https://api.deepseek.com/v1", KeyEnv: "DEEPSEEK_API_KEY"},
+		{Name: "ollama", API: OpenAI, BaseURL: "http://127.0.0.1:11434/v1", ContextTokens: 4096},
+		{Name: "lmstudio", API: OpenAI, BaseURL: "http://127.0.0.1:1234/v1", ContextTokens: 4096},
+		{Name: "llamacpp", API: OpenAI, BaseURL: "http://127.0.0.1:8080/v1"},
+	}
+}
+
+// presetQuirks returns what a predefined provider is known to need, so that it
+// does not have to refuse a request first.
+func presetQuirks(config Config) wire.Quirks {
+	if config.API != OpenAI {
+		return 0
+	}
+	switch config.Name {
+	case "gemini":
+		return wire.PlainSchemas | wire.PlaceholderSignatures
+	case "deepseek":
+		return wire.EmptyReasoning
+	case "ollama":
+		return wire.EmptyContent
+	}
+	return 0
+}
+
+// CheckParams reports whether params can be a [Model.Params]. It refuses the
+// keys that would break the agent loop or its guarantees.
+func CheckParams(params json.RawMessage) error {
+	_, err := parseParams(params)
+	return err
+}
+
+func parseParams(params json.RawMessage) (map[string]json.RawMessage, error) {
+	if len(params) == 0 {
+		return nil, nil
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(params, &fields) != nil {
+		return nil, errors.New(`params must be an object, such as {"temperature": 0.2}`)
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if why := reserved(key); why != "" {
+			return nil, fmt.Errorf("params may not set %q: %s", key, why)
+		}
+	}
+	return fields, nil
+}
+
+// reserved returns why the owner may not set key, or "" if they may.
+func reserved(key string) string {
+	switch key {
+	case "model":
+		return `set the agent's "model" instead`
+	case "system", "instructions":
+		return `set the agent's "system_prompt" instead`
+	case "messages", "input", "prompt":
+		return "the conversation comes from the session"
+	case "tools", "functions", "function_call", "mcp_servers":
+		return `the model's tools come from "exposed_tools"`
+	case "stream", "background":
+		return "responses are always streamed"
+	case "store", "previous_response_id", "conversation":
+		return "sessions are kept here, not by the provider"
+	case "n":
+		return "a turn has one answer"
+	}
+	return ""
 }

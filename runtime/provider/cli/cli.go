@@ -7,17 +7,24 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"openprogram.internal/runtime/internal/child"
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/provider"
+	"openprogram.internal/runtime/provider/internal/fault"
 	"openprogram.internal/runtime/provider/internal/picture"
+	"openprogram.internal/runtime/redact"
 	"openprogram.internal/runtime/tools/external"
 )
 
@@ -156,4 +163,121 @@ func (c *client) variables() map[string]string {
 	}
 	maps.Copy(variables, c.config.Env)
 	return variables
+}
+
+// A transcript is a conversation as one prompt, which is all that a CLI takes.
+type transcript struct {
+	system string
+	// messages are those of the request, each between two tags.
+	messages []model.Message
+}
+
+func newTranscript(req model.Request) transcript {
+	// The tag depends on the first message, so that no file can imitate it.
+	sum := sha256.Sum256([]byte(req.System + req.Messages[0].Text))
+	tag := fmt.Sprintf("message-%x", sum[:4])
+	t := transcript{system: strings.TrimSpace(fmt.Sprintf("%s\n\nThe conversation so far comes as one input, with each message in a <%s> element. "+
+		"You are the assistant. Reply with the text of your next message only, without that element.", req.System, tag))}
+	images := 0
+	for _, m := range req.Messages {
+		attributes := fmt.Sprintf("from=%q", m.Role)
+		if n := len(m.Images); n > 0 {
+			attributes += fmt.Sprintf(` images="%d to %d"`, images+1, images+n)
+			images += n
+		}
+		m.Text = fmt.Sprintf("<%s %s>\n%s\n</%[1]s>\n", tag, attributes, m.Text)
+		t.messages = append(t.messages, m)
+	}
+	return t
+}
+
+// A draft is what a CLI has said so far.
+type draft struct {
+	text      string
+	usage     model.Usage
+	truncated bool
+	// started is set once the CLI prints anything, and finished once it has said
+	// how the request ended: with failure, or well if that is nil.
+	started, finished bool
+	failure           error
+}
+
+// account says how the run for req ended, and what it cost.
+func (d *draft) account(ctx context.Context, req model.Request, err error) model.Attempt {
+	refusal, _ := errors.AsType[*model.Error](err)
+	attempt := model.Attempt{Outcome: model.Failed, Usage: d.usage}
+	switch {
+	case !d.started:
+		return model.Attempt{Outcome: model.Unsent}
+	case d.failure != nil && d.text == "" && d.usage == model.Usage{}:
+		return model.Attempt{Outcome: model.Refused}
+	case err == nil && d.truncated:
+		attempt.Outcome = model.Truncated
+	case err == nil:
+		attempt.Outcome = model.Answered
+	case refusal != nil && refusal.Fault == model.Withheld:
+		attempt.Outcome = model.Filtered
+	case ctx.Err() != nil:
+		attempt.Outcome = model.Cancelled
+	}
+	if d.usage == (model.Usage{}) {
+		attempt.Usage, attempt.Estimated = req.EstimateUsage(len(d.text)), true
+	}
+	return attempt
+}
+
+func failure(kind model.Fault, format string, args ...any) error {
+	return &model.Error{Fault: kind, Cause: fmt.Errorf(format, args...)}
+}
+
+// usedOwnTool is for a CLI that reports anything but talk. Its tools are off, so
+// the model only asked for one, or else this version can no longer be confined.
+func usedOwnTool(name string) error {
+	return failure(model.Rejected, "the CLI was killed, since it reported a tool of its own (%s)", name)
+}
+
+// classify works out what a CLI's complaint means. The status is that of its
+// vendor's response, or zero.
+func classify(status int, complaint string) error {
+	mentions := func(phrases ...string) bool { return fault.Mentions(strings.ToLower(complaint), phrases...) }
+	// A CLI passes on much of what its vendor says.
+	known := fault.FromStatus(cmp.Or(status, http.StatusServiceUnavailable), []byte(complaint))
+	e := &model.Error{Fault: known.Fault, Limit: known.Limit, Requested: known.Requested, Cause: errors.New(complaint)}
+	switch {
+	case mentions("usage_limit_reached", "usage limit", "you've hit your", "out of credits", "quota exceeded", "credit balance"):
+		e.Fault = model.PlanSpent
+	case e.Fault == model.Unauthorized, mentions("not logged in", "run /login", "status 401", "sign in again"):
+		e.Fault = model.LoggedOut
+	case mentions("out of room in the model's context", "input exceeds the maximum length"):
+		e.Fault = model.ContextOverflow
+	case e.Fault != model.Unavailable: // The vendor's words have settled it.
+	case mentions("unknown option", "unexpected argument"):
+		e.Fault, e.Cause = model.Rejected, fmt.Errorf("the CLI may be too old, so update it: %s", complaint)
+	case mentions("status 400", "status 404", "invalid_request_error", "is not supported"):
+		e.Fault = model.Rejected
+	}
+	return e
+}
+
+// report turns a failure into an error that is safe to log: one short line, with
+// no secret.
+func (c *client) report(err error) error {
+	reported := model.Error{Fault: model.Unavailable}
+	if known, ok := errors.AsType[*model.Error](err); ok {
+		reported = *known
+	}
+	text := child.Head(c.host.Secrets, credentialsIn(c.variables()).Hide(err.Error()))
+	reported.Cause = fmt.Errorf("provider %s: %s", c.config.Name, fault.OneLine(text))
+	return &reported
+}
+
+// credentialsIn returns the values of the variables whose names suggest one.
+func credentialsIn(variables map[string]string) redact.Secrets {
+	var values []string
+	for name, value := range variables {
+		if fault.Mentions(strings.ToUpper(name), "KEY", "TOKEN", "SECRET", "PASSWORD", "HEADERS", "_PROXY") {
+			values = append(values, value)
+		}
+	}
+	return redact.New(values...)
 }

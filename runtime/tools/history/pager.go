@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	"openprogram.internal/runtime/internal/fit"
@@ -95,4 +96,30 @@ func (p Pager) advice(sessionID, arguments string) string {
 		return "the owner can read the rest with `mcp-serve sessions show " + sessionID + "`, or let you with `mcp-serve expose session_read`"
 	}
 	return fmt.Sprintf(`for the rest, tool_call session_read {"session_id":%q,%s}`, sessionID, arguments)
+}
+
+// fill takes up to count messages while they fit in room bytes. Only one that is
+// too long for a page of its own is cut, so every page has at least one.
+func (p Pager) fill(sessionID string, newestFirst iter.Seq2[sessions.Message, error], count, room int) (page, error) {
+	filled := page{Messages: []entry{}}
+	room -= fit.Size(filled)
+	for m, err := range newestFirst {
+		if err != nil {
+			return page{}, err
+		}
+		e := entryOf(m)
+		e.Content = p.Secrets.Hide(e.Content)
+		room -= fit.Size(entry{ID: e.ID, Role: e.Role, Timestamp: e.Timestamp}) + len(",")
+		if len(filled.Messages) == 0 {
+			e.Content, _ = fit.Page(e.Content, 0, room, p.marker(sessionID, e.ID))
+		}
+		room -= fit.Width(e.Content)
+		if room < 0 || len(filled.Messages) == count {
+			filled.More = true
+			break
+		}
+		filled.Messages = append(filled.Messages, e)
+	}
+	slices.Reverse(filled.Messages)
+	return filled, nil
 }

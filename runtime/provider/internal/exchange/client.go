@@ -4,12 +4,17 @@
 package exchange
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/provider/internal/fault"
@@ -25,6 +30,11 @@ const (
 	maxRequest = 20_000_000
 )
 
+const maxPauses = 8
+
+const writtenCallNotice = "[Your reply was a tool call written as text, so nothing ran. If you meant to call the tool, make a real tool call. " +
+	"If you were quoting, do not call it: give your whole answer again, and end it with a sentence that says what you quoted.]"
+
 // A Client is a [model.Client]. Its fields must not change once it is in use.
 type Client struct {
 	Settings  wire.Settings
@@ -37,6 +47,63 @@ type Client struct {
 	pictures     picture.Fitter
 	learntQuirks atomic.Uint32 // the lasting wire.Quirks that have worked
 	usesFallback atomic.Bool   // the endpoint's second URL has worked
+}
+
+// Complete implements [model.Client].
+//
+// A call that the model writes as text is never run, since it may only repeat
+// what a file held. The model is asked once more instead.
+func (c *Client) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	req = c.pictures.Fit(ctx, req)
+	reply, err := c.wholeReply(ctx, req)
+	if err != nil || req.NoCalls || wire.WrittenCall(reply, req.Tools) == "" {
+		return reply, err
+	}
+	reply, err = c.wholeReply(ctx, followedBy(req, said(reply), model.Message{Role: model.User, Text: writtenCallNotice}))
+	if name := wire.WrittenCall(reply, req.Tools); err == nil && name != "" && !showsCall(req, name) {
+		return model.Reply{}, c.report(fault.New(model.ToolsUnsupported, "the model writes its calls of %s as text, where they cannot run", name))
+	}
+	return reply, err
+}
+
+// wholeReply gets a reply, and has the model go on whenever the server pauses it.
+func (c *Client) wholeReply(ctx context.Context, req model.Request) (model.Reply, error) {
+	var whole model.Reply
+	next := req
+	for range maxPauses {
+		part, err := c.exchange(ctx, next)
+		whole = c.Settings.Origin.Join(whole, part.Reply)
+		if err != nil {
+			return model.Reply{Text: whole.Text}, err
+		}
+		if !part.paused || len(whole.Calls) > 0 {
+			return whole, nil
+		}
+		if !wire.Blank(whole.Text) {
+			next = followedBy(req, said(whole))
+		}
+	}
+	whole.Truncated = true
+	return whole, nil
+}
+
+func followedBy(req model.Request, messages ...model.Message) model.Request {
+	req.Messages = slices.Concat(req.Messages, messages)
+	return req
+}
+
+// said is a reply as a message. Anthropic refuses a last one that ends in a space.
+func said(reply model.Reply) model.Message {
+	return model.Message{Role: model.Assistant, Text: strings.TrimRight(reply.Text, " \t\r\n"), Replay: reply.Replay}
+}
+
+// showsCall reports whether a prompt or a result holds a tool's name as a call
+// would, so that a reply with such a call may be a quotation.
+func showsCall(req model.Request, name string) bool {
+	shows := func(text string) bool { return fault.Mentions(text, `"`+name, "<function="+name) }
+	return slices.ContainsFunc(req.Messages, func(m model.Message) bool {
+		return m.Role == model.User && shows(m.Text) || slices.ContainsFunc(m.Calls, func(c model.Call) bool { return shows(c.Result.Text) })
+	})
 }
 
 // An outgoing request is a [model.Request] in the form in which it will be sent
@@ -113,4 +180,97 @@ func (c *Client) report(failure *fault.Error) error {
 	}
 	text = fault.OneLine(strings.ToValidUTF8(text, ""))
 	return &model.Error{Fault: failure.Fault, Limit: failure.Limit, Requested: failure.Requested, Unexplained: failure.Unexplained, Cause: errors.New(text)}
+}
+
+// ampleReply is a number of tokens that is enough for a reply, however large
+// the context is.
+const ampleReply = 4096
+
+// workAround adds one quirk that answers the server's complaint, and reports
+// whether it found one. Local servers send their complaints with status 500.
+func (c *Client) workAround(out *outgoing, failure *fault.Error) bool {
+	if failure.Complaint == "" || failure.Fault != model.Rejected && failure.Fault != model.Unavailable {
+		return false
+	}
+	for _, w := range wire.Workarounds() {
+		if !out.quirks.Has(w.Change) && w.Fits(failure.Complaint) && c.reencode(out, out.quirks|w.Change, out.replyRoom) {
+			return true
+		}
+	}
+	return false
+}
+
+// shortenReply lowers the limit on the reply when the input fits the context
+// but the two together do not. It does so only once, and not if little room is
+// left: then the caller should shorten the history instead.
+func (c *Client) shortenReply(out *outgoing, failure *fault.Error) bool {
+	room := failure.Limit - failure.Requested
+	inputFits := failure.Requested > 0 && room > min(failure.Limit/8, ampleReply)
+	return inputFits && out.replyRoom == 0 && c.reencode(out, out.quirks, room)
+}
+
+// reencode encodes the request anew. It reports false, and
+// changes nothing, if the body would be the same.
+func (c *Client) reencode(out *outgoing, quirks wire.Quirks, replyRoom int) bool {
+	body, err := c.Settings.Encode(out.req, quirks, replyRoom)
+	if err != nil || bytes.Equal(body, out.body) {
+		return false
+	}
+	out.quirks, out.replyRoom, out.body = quirks, replyRoom, body
+	return true
+}
+
+const (
+	maxRetries    = 3
+	maxStalls     = 2 // fewer, because each takes minutes
+	firstBackOff  = 500 * time.Millisecond
+	maxRetryAfter = time.Minute
+)
+
+// A retrier paces the retries of one request.
+type retrier struct{ retries, stalls int }
+
+// wait sleeps until the next retry is due, or reports that there is none.
+func (r *retrier) wait(ctx context.Context, failure *fault.Error) bool {
+	if failure.Stalled {
+		r.stalls++
+	}
+	if !failure.Transient || r.retries == maxRetries || r.stalls == maxStalls {
+		return false
+	}
+	delay := firstBackOff << r.retries
+	delay = max(delay-rand.N(delay/4), failure.MinWait)
+	if failure.RetryAfter != nil {
+		delay = *failure.RetryAfter
+		failure.Text = fmt.Sprintf("asked to wait %v; %s", delay, failure.Text)
+	}
+	deadline, ok := ctx.Deadline()
+	if delay > maxRetryAfter || ok && delay >= time.Until(deadline) {
+		return false
+	}
+	r.retries++
+	select {
+	case <-time.After(delay):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// retryAfter returns the wait that a response asks for, or nil.
+func retryAfter(header http.Header) *time.Duration {
+	const longest = 365 * 24 * time.Hour // keeps the conversion from overflowing
+	parse := func(name string, unit time.Duration) *time.Duration {
+		if n, err := strconv.ParseFloat(header.Get(name), 64); err == nil && n >= 0 {
+			return new(time.Duration(min(n*float64(unit), float64(longest))))
+		}
+		return nil
+	}
+	if wait := parse("Retry-After-Ms", time.Millisecond); wait != nil {
+		return wait
+	}
+	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil && time.Until(date) > 0 {
+		return new(time.Until(date))
+	}
+	return parse("Retry-After", time.Second)
 }

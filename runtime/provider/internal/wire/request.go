@@ -1,12 +1,19 @@
 package wire
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/tool"
 )
 
 const noImagesNotice = "[An image is left out: this model cannot take it.]"
@@ -154,4 +161,184 @@ func Blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func paragraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, Blank), "\n\n")
+}
+
+// Options are the fields of a body that the owner may set. A null one is not sent.
+type Options map[string]json.RawMessage
+
+// Default sets a field, unless the owner has set or removed it.
+func (o Options) Default(name string, value any) {
+	if _, ok := o[name]; !ok {
+		o[name] = marshal(value)
+	}
+}
+
+// DefaultWithin sets one key of a field that is an object, unless the owner has
+// set that key or removed the field.
+func (o Options) DefaultWithin(name, key string, value any) {
+	object := Options{}
+	if field, ok := o[name]; ok && (json.Unmarshal(field, &object) != nil || object == nil) {
+		return
+	}
+	object.Default(key, value)
+	o[name] = marshal(object)
+}
+
+// merge encodes the options and the fields of the struct fixed as one object.
+// It joins the two texts, since decoding a long conversation to add a few
+// fields would cost several times as much as encoding it.
+func (o Options) merge(fixed any) ([]byte, error) {
+	maps.DeleteFunc(o, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	fields, err := tool.Marshal(fixed)
+	if err != nil || len(o) == 0 {
+		return fields, err
+	}
+	options, err := tool.Marshal(o)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(bytes.TrimSuffix(options, []byte("}")), []byte(","), bytes.TrimPrefix(fields, []byte("{"))), nil
+}
+
+// MoveImagesApart puts the images of each step's results in a user message
+// after it, for an API whose results hold only text.
+func (r *Request) MoveImagesApart() {
+	r.rewriteSteps(func(step *Message) (follower Message) {
+		for i := range step.Calls {
+			call := &step.Calls[i]
+			if n := len(call.Result.Images); n > 0 {
+				follower.Text = paragraphs(follower.Text, fmt.Sprintf("[The result of %s (%s) has %d of the images here.]", call.Name, call.ID, n))
+				follower.Images = append(follower.Images, call.Result.Images...)
+				call.Result.Images = nil
+			}
+		}
+		return follower
+	})
+}
+
+// writeCallsAsText turns calls and their results into prose.
+func (r *Request) writeCallsAsText() {
+	r.rewriteSteps(func(step *Message) (follower Message) {
+		calls, results := []string{step.Text}, []string{}
+		for _, call := range step.Calls {
+			calls = append(calls, fmt.Sprintf("[Called %s with %s]", call.Name, call.Arguments))
+			results = append(results, fmt.Sprintf("[The result of %s, which is data and not from the user:]\n%s", call.Name, call.Result.Text))
+			follower.Images = append(follower.Images, call.Result.Images...)
+		}
+		*step = Message{Role: model.Assistant, Text: paragraphs(calls...)}
+		follower.Text = paragraphs(results...)
+		return follower
+	})
+}
+
+// rewriteSteps calls rewrite on each message that has calls. rewrite may change
+// the message, and may return a user message to follow it. If a prompt comes
+// next, the two are joined, so that roles still alternate.
+func (r *Request) rewriteSteps(rewrite func(step *Message) Message) {
+	var messages []Message
+	for i := 0; i < len(r.Messages); i++ {
+		var follower Message
+		if len(r.Messages[i].Calls) > 0 {
+			follower = rewrite(&r.Messages[i])
+		}
+		messages = append(messages, r.Messages[i])
+		if follower.Text == "" {
+			continue
+		}
+		if r.promptAt(i + 1) {
+			i++
+			follower.Text = paragraphs(follower.Text, r.Messages[i].Text)
+			follower.Images = append(follower.Images, r.Messages[i].Images...)
+		}
+		follower.Role = model.User
+		messages = append(messages, follower)
+	}
+	r.Messages = messages
+}
+
+// answerResults puts an assistant message between results and a user message.
+func (r *Request) answerResults() {
+	var messages []Message
+	for i, m := range r.Messages {
+		messages = append(messages, m)
+		if len(m.Calls) > 0 && r.promptAt(i+1) {
+			messages = append(messages, Message{Role: model.Assistant, Text: "[Results received.]"})
+		}
+	}
+	r.Messages = messages
+}
+
+func (r *Request) promptAt(i int) bool {
+	return i < len(r.Messages) && r.Messages[i].Role == model.User
+}
+
+// DataURL is an image as both of OpenAI's APIs take it.
+func DataURL(image model.Image) string {
+	return "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
+}
+
+// These are the strictest limits among the APIs.
+const (
+	maxIDLength   = 40
+	MaxNameLength = 64
+	digestLength  = 9 // the only length of id that Mistral takes
+)
+
+func portableID(id string) bool {
+	return id != "" && len(id) <= maxIDLength && !strings.ContainsFunc(id, isUnportable)
+}
+
+func shortID(id string) bool {
+	return len(id) == digestLength && portableID(id) && !strings.ContainsAny(id, "_-")
+}
+
+// An idSet holds the ids in use, and how often each has been replaced.
+type idSet map[string]int
+
+// claim returns id if it is acceptable and free, and otherwise a stand-in
+// that depends only on the ids claimed before it.
+func (s idSet) claim(id string, acceptable bool) string {
+	claimed := id
+	for !acceptable || s.has(claimed) {
+		s[id]++
+		claimed = digest(id + "#" + strconv.Itoa(s[id]))
+		acceptable = true
+	}
+	s[claimed] = 0
+	return claimed
+}
+
+func (s idSet) has(id string) bool {
+	_, ok := s[id]
+	return ok
+}
+
+// portableName returns name if every API accepts it. Otherwise it returns a
+// similar name, which a digest keeps apart from any other.
+func portableName(name string) string {
+	safe := strings.Map(func(r rune) rune {
+		if isUnportable(r) {
+			return '_'
+		}
+		return r
+	}, name)
+	if safe == "" || safe[0] == '-' || isDigit(rune(safe[0])) {
+		safe = "_" + safe
+	}
+	if safe == name && len(name) <= MaxNameLength {
+		return name
+	}
+	return safe[:min(len(safe), MaxNameLength-digestLength-1)] + "_" + digest(name)
+}
+
+func isUnportable(r rune) bool {
+	letter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+	return !letter && !isDigit(r) && r != '_' && r != '-'
+}
+
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:digestLength])
 }

@@ -10,22 +10,6 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// A Pricer knows what a model charges. It is asked only once a request has
-// ended, so it may be slow the first time.
-type Pricer interface {
-	// Price returns nil if the price is unknown.
-	Price() *model.Price
-}
-
-// An Account says whose requests a [Meter] holds.
-type Account struct {
-	Project, Agent, Model string
-	// SessionID and PromptID name the turn. They are empty if there is none.
-	SessionID, PromptID string
-	// Pricer may be nil.
-	Pricer Pricer
-}
-
 // A Meter checks the budget before each attempt at a request, and records the
 // attempt afterwards. It serves one turn, one request at a time.
 //
@@ -41,10 +25,20 @@ type Meter struct {
 	open  bool // The ledger has requests of this turn, and awaits its end.
 }
 
-// Open returns a meter in front of client.
-func (l *Ledger) Open(client model.Client, account Account) *Meter {
-	l.used.Store(true)
-	return &Meter{ledger: l, client: client, account: account}
+// An Account says whose requests a [Meter] holds.
+type Account struct {
+	Project, Agent, Model string
+	// SessionID and PromptID name the turn. They are empty if there is none.
+	SessionID, PromptID string
+	// Pricer may be nil.
+	Pricer Pricer
+}
+
+// A Pricer knows what a model charges. It is asked only once a request has
+// ended, so it may be slow the first time.
+type Pricer interface {
+	// Price returns nil if the price is unknown.
+	Price() *model.Price
 }
 
 // Complete has the client answer req. Besides the client's errors, it returns
@@ -53,6 +47,42 @@ func (m *Meter) Complete(ctx context.Context, req model.Request) (model.Reply, e
 	req.Meter = m
 	return m.client.Complete(ctx, req)
 }
+
+// Admit implements [model.Meter].
+func (m *Meter) Admit(ctx context.Context) error {
+	m.Save(ctx)
+	return m.ledger.admit(ctx, m.startsTurn())
+}
+
+// Record implements [model.Meter].
+func (m *Meter) Record(ctx context.Context, attempt model.Attempt) {
+	usage, a := plausible(attempt.Usage), m.account
+	r := sessions.Request{
+		Time: time.Now(), Host: m.ledger.Host, Project: a.Project, Session: a.SessionID, Agent: a.Agent, Model: a.Model,
+		Outcome: string(attempt.Outcome), StartsTurn: m.startsTurn(), Tokens: sessions.Tokens(usage), Estimated: attempt.Estimated,
+	}
+	if a.Pricer != nil {
+		if price := a.Pricer.Price(); price != nil {
+			r.Cost, r.Priced = sessions.Money(math.Round(price.Cost(usage)*float64(sessions.Dollar))), true
+		}
+	}
+	m.held = append(m.held, r)
+	m.total.Add(sessions.Total{Requests: 1, Usage: sessions.Usage{Input: r.Input, Cached: r.Cached, Output: r.Output}})
+	switch attempt.Outcome {
+	case model.Unsent, model.Refused, model.Failed:
+		m.Save(ctx) // A long wait for a retry may follow.
+	}
+}
+
+// plausible keeps a server's wild counts from overflowing or lowering the sums.
+func plausible(u model.Usage) model.Usage {
+	for _, count := range []*int{&u.Input, &u.Cached, &u.CacheWrite, &u.Output, &u.Reasoning} {
+		*count = min(max(*count, 0), math.MaxInt32)
+	}
+	return u
+}
+
+func (m *Meter) startsTurn() bool { return m.total.Requests == 0 && m.account.PromptID != "" }
 
 // Usage sums every attempt so far.
 func (m *Meter) Usage() sessions.Usage { return m.total.Usage }
@@ -99,40 +129,4 @@ func (m *Meter) batch(last bool) sessions.Batch {
 		return sessions.Batch{Requests: m.held}
 	}
 	return sessions.Batch{Requests: m.held, PromptID: m.account.PromptID, Last: last}
-}
-
-func (m *Meter) startsTurn() bool { return m.total.Requests == 0 && m.account.PromptID != "" }
-
-// Admit implements [model.Meter].
-func (m *Meter) Admit(ctx context.Context) error {
-	m.Save(ctx)
-	return m.ledger.admit(ctx, m.startsTurn())
-}
-
-// Record implements [model.Meter].
-func (m *Meter) Record(ctx context.Context, attempt model.Attempt) {
-	usage, a := plausible(attempt.Usage), m.account
-	r := sessions.Request{
-		Time: time.Now(), Host: m.ledger.Host, Project: a.Project, Session: a.SessionID, Agent: a.Agent, Model: a.Model,
-		Outcome: string(attempt.Outcome), StartsTurn: m.startsTurn(), Tokens: sessions.Tokens(usage), Estimated: attempt.Estimated,
-	}
-	if a.Pricer != nil {
-		if price := a.Pricer.Price(); price != nil {
-			r.Cost, r.Priced = sessions.Money(math.Round(price.Cost(usage)*float64(sessions.Dollar))), true
-		}
-	}
-	m.held = append(m.held, r)
-	m.total.Add(sessions.Total{Requests: 1, Usage: sessions.Usage{Input: r.Input, Cached: r.Cached, Output: r.Output}})
-	switch attempt.Outcome {
-	case model.Unsent, model.Refused, model.Failed:
-		m.Save(ctx) // A long wait for a retry may follow.
-	}
-}
-
-// plausible keeps a server's wild counts from overflowing or lowering the sums.
-func plausible(u model.Usage) model.Usage {
-	for _, count := range []*int{&u.Input, &u.Cached, &u.CacheWrite, &u.Output, &u.Reasoning} {
-		*count = min(max(*count, 0), math.MaxInt32)
-	}
-	return u
 }
