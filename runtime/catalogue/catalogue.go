@@ -5,7 +5,6 @@ package catalogue
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -47,23 +46,21 @@ func (c *Catalogue) Find(provider, baseURL, name string) (Entry, bool) {
 	return entry, ok
 }
 
-// A vendor is a catwalk provider that charges by the token.
-type vendor struct{ id, host string }
-
-func vendors() []vendor {
-	return []vendor{
-		{"openai", "api.openai.com"},
-		{"anthropic", "api.anthropic.com"},
-		{"gemini", "generativelanguage.googleapis.com"},
-		{"openrouter", "openrouter.ai"},
-		{"deepseek", "api.deepseek.com"},
-		{"xai", "api.x.ai"},
-		{"groq", "api.groq.com"},
-		{"cerebras", "api.cerebras.ai"},
-		{"fireworks", "api.fireworks.ai"},
-		{"moonshot", "api.moonshot.ai"},
-		{"minimax", "api.minimax.io"},
-		{"vercel", "ai-gateway.vercel.sh"},
+// vendors returns the host of each catwalk provider that charges by the token.
+func vendors() map[string]string {
+	return map[string]string{
+		"openai":     "api.openai.com",
+		"anthropic":  "api.anthropic.com",
+		"gemini":     "generativelanguage.googleapis.com",
+		"openrouter": "openrouter.ai",
+		"deepseek":   "api.deepseek.com",
+		"xai":        "api.x.ai",
+		"groq":       "api.groq.com",
+		"cerebras":   "api.cerebras.ai",
+		"fireworks":  "api.fireworks.ai",
+		"moonshot":   "api.moonshot.ai",
+		"minimax":    "api.minimax.io",
+		"vercel":     "ai-gateway.vercel.sh",
 	}
 }
 
@@ -71,18 +68,16 @@ func vendors() []vendor {
 // a vendor's name and another address is usually a gateway to that vendor.
 func vendorOf(provider, baseURL string) (id string, ok bool) {
 	if address, err := url.Parse(baseURL); err == nil {
-		for _, v := range vendors() {
-			if strings.EqualFold(address.Hostname(), v.host) {
-				return v.id, true
+		for id, host := range vendors() {
+			if strings.EqualFold(address.Hostname(), host) {
+				return id, true
 			}
 		}
 	}
 	return provider, isVendor(provider)
 }
 
-func isVendor(id string) bool {
-	return slices.ContainsFunc(vendors(), func(v vendor) bool { return v.id == id })
-}
+func isVendor(id string) bool { return vendors()[id] != "" }
 
 func (c *Catalogue) load() {
 	c.entries = make(map[key]Entry)

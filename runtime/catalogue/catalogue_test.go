@@ -40,9 +40,9 @@ func TestEveryVendorHasModelsWithLimits(t *testing.T) {
 			t.Errorf("%v has an unlikely price for a cache write: %+v", key, *p)
 		}
 	}
-	for _, v := range vendors() {
-		if models[v.id] == 0 {
-			t.Errorf("%s has no models", v.id)
+	for id := range vendors() {
+		if models[id] == 0 {
+			t.Errorf("%s has no models", id)
 		}
 	}
 	if got, _ := c.Find("openai", "", "gpt-5"); got.ContextTokens != 400_000 || got.OutputTokens != 128_000 {

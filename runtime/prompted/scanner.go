@@ -6,6 +6,46 @@ import (
 	"strings"
 )
 
+// A scanner reads JSON as small models write it: with Python's quotes and
+// constants, bare keys, trailing commas and real line breaks in strings. A copy
+// of a scanner is a bookmark.
+type scanner struct{ rest string }
+
+// take skips white space and one of the tokens, if one comes next.
+func (s *scanner) take(tokens ...string) bool {
+	text := strings.TrimLeft(s.rest, " \t\r\n")
+	for _, token := range tokens {
+		if rest, ok := strings.CutPrefix(text, token); ok {
+			s.rest = rest
+			return true
+		}
+	}
+	return false
+}
+
+func (s scanner) sees(tokens ...string) bool { return s.take(tokens...) }
+
+func (s *scanner) skipSpace() { s.take("") }
+
+// word reads a name or a number. It stays put if there is none on this line.
+func (s *scanner) word() string {
+	text := strings.TrimLeft(s.rest, " \t")
+	rest := strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-")
+	if len(rest) < len(text) {
+		s.rest = rest
+	}
+	return text[:len(text)-len(rest)]
+}
+
+// A block is one stretch of a reply in a call's syntax. It may list several calls.
+type block struct {
+	calls []call
+	// tagged is set when a tag such as <tool_call> declares it to be a call.
+	tagged bool
+	fenced bool
+	source string
+}
+
 // A call is as the model wrote it. Its arguments are nil if they cannot be read.
 type call struct {
 	name      string
@@ -222,37 +262,6 @@ func (o object) first(names ...string) any {
 		}
 	}
 	return nil
-}
-
-// A scanner reads JSON as small models write it: with Python's quotes and
-// constants, bare keys, trailing commas and real line breaks in strings. A copy
-// of a scanner is a bookmark.
-type scanner struct{ rest string }
-
-// take skips white space and one of the tokens, if one comes next.
-func (s *scanner) take(tokens ...string) bool {
-	text := strings.TrimLeft(s.rest, " \t\r\n")
-	for _, token := range tokens {
-		if rest, ok := strings.CutPrefix(text, token); ok {
-			s.rest = rest
-			return true
-		}
-	}
-	return false
-}
-
-func (s scanner) sees(tokens ...string) bool { return s.take(tokens...) }
-
-func (s *scanner) skipSpace() { s.take("") }
-
-// word reads a name or a number. It stays put if there is none on this line.
-func (s *scanner) word() string {
-	text := strings.TrimLeft(s.rest, " \t")
-	rest := strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-")
-	if len(rest) < len(text) {
-		s.rest = rest
-	}
-	return text[:len(text)-len(rest)]
 }
 
 // wholeObject returns nil unless one object is all that is left.

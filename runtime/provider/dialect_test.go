@@ -178,7 +178,7 @@ func png() model.Image { return model.Image{MediaType: "image/png", Data: []byte
 func conversation(messages ...model.Message) model.Request {
 	return model.Request{
 		System:   "Be brief.",
-		Meter:    unlimited(),
+		Meter:    noMeter{},
 		Messages: messages,
 		Tools:    []model.Tool{{Name: "find", Description: "Finds.", Schema: json.RawMessage(`{"type":"object","properties":{}}`)}},
 	}

@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"math"
 	"net"
 	"net/http"
 	"slices"
@@ -17,13 +16,17 @@ import (
 
 var errSpent = errors.New("the budget is spent")
 
+// noMeter admits every attempt, and keeps nothing.
+type noMeter struct{}
+
+func (noMeter) Admit(context.Context) error           { return nil }
+func (noMeter) Record(context.Context, model.Attempt) {}
+
 // A meter admits a number of attempts, and keeps their records.
 type meter struct {
 	allowed  int
 	attempts []model.Attempt
 }
-
-func unlimited() *meter { return &meter{allowed: math.MaxInt} }
 
 func (m *meter) Admit(context.Context) error {
 	if len(m.attempts) == m.allowed {

@@ -63,7 +63,7 @@ func TestRequestBodies(t *testing.T) {
 
 func TestToolNamesAreMappedBothWays(t *testing.T) {
 	names := []string{"docs.search", "docs/search", "docs_search", "搜索", "7zip", strings.Repeat("x", 70) + "1", strings.Repeat("x", 70) + "2"}
-	req := model.Request{Messages: []model.Message{user("hi")}, Meter: unlimited()}
+	req := model.Request{Messages: []model.Message{user("hi")}, Meter: noMeter{}}
 	for _, name := range names {
 		req.Tools = append(req.Tools, model.Tool{Name: name})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"slices"
@@ -160,7 +161,7 @@ func (s *server) ask(edits ...func(*settings)) (model.Reply, error) {
 
 func (s *server) askWithin(limits model.Limits, edits ...func(*settings)) (model.Reply, error) {
 	req := hello()
-	s.meter = unlimited()
+	s.meter = &meter{allowed: math.MaxInt}
 	req.Limits, req.Meter = limits, s.meter
 	return s.client(edits...).Complete(s.t.Context(), req)
 }

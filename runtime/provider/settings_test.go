@@ -105,7 +105,7 @@ func TestCheckParams(t *testing.T) {
 }
 
 func TestParams(t *testing.T) {
-	noTools := model.Request{Messages: []model.Message{user("hi")}, Meter: unlimited()}
+	noTools := model.Request{Messages: []model.Message{user("hi")}, Meter: noMeter{}}
 	for _, tt := range []struct {
 		name   string
 		api    API

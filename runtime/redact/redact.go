@@ -60,9 +60,6 @@ func (s Secrets) InJSON(data []byte) bool {
 	if s.InBytes(data) {
 		return true
 	}
-	if !bytes.Contains(data, []byte(`\`)) {
-		return false
-	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.UseNumber()
 	for {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/internal/anthropic"
 )
 
 // claude is Claude Code.
@@ -50,29 +51,16 @@ func (claude) prepare(_ context.Context, r *run, req model.Request) error {
 }
 
 func claudeInput(t transcript) ([]byte, error) {
-	type source struct {
-		Type      string `json:"type"`
-		MediaType string `json:"media_type"`
-		Data      []byte `json:"data"`
-	}
-	type block struct {
-		Type   string  `json:"type"`
-		Text   string  `json:"text,omitempty"`
-		Source *source `json:"source,omitempty"`
-	}
 	type message struct {
-		Role    string  `json:"role"`
-		Content []block `json:"content"`
+		Role    string `json:"role"`
+		Content []any  `json:"content"`
 	}
-	var blocks []block
+	var blocks []any
 	for _, m := range t.messages {
-		blocks = append(blocks, block{Type: "text", Text: m.Text})
-		for _, image := range m.Images {
-			blocks = append(blocks, block{Type: "image", Source: &source{"base64", image.MediaType, image.Data}})
-		}
+		blocks = append(blocks, anthropic.Content(m.Text, m.Images)...)
 	}
 	// It looks for @path and /command only in the last block, so that is ours.
-	blocks = append(blocks, block{Type: "text", Text: "Write your next message."})
+	blocks = append(blocks, anthropic.Content("Write your next message.", nil)...)
 	line, err := json.Marshal(struct {
 		Type    string  `json:"type"`
 		Message message `json:"message"`
@@ -96,15 +84,7 @@ type claudeEvent struct {
 	StopReason string `json:"stop_reason"`
 	APIError   string `json:"api_error"`
 	Status     int    `json:"api_error_status"`
-	Usage      struct {
-		Input      int `json:"input_tokens"`
-		Cached     int `json:"cache_read_input_tokens"`
-		CacheWrite int `json:"cache_creation_input_tokens"`
-		Output     int `json:"output_tokens"`
-		Details    struct {
-			Thinking int `json:"thinking_tokens"`
-		} `json:"output_tokens_details"`
-	}
+	Usage      anthropic.Usage
 }
 
 func (claude) read(line []byte, d *draft) error {
@@ -134,9 +114,7 @@ func (claude) read(line []byte, d *draft) error {
 }
 
 func (e claudeEvent) finish(d *draft) {
-	u := e.Usage
-	d.finished = true
-	d.usage = model.Usage{Input: u.Input + u.Cached + u.CacheWrite, Cached: u.Cached, CacheWrite: u.CacheWrite, Output: u.Output, Reasoning: u.Details.Thinking}
+	d.finished, d.usage = true, e.Usage.Counts()
 	switch {
 	case e.StopReason == "refusal":
 		d.failure = failure(model.Withheld, "%s", e.Result)

@@ -40,7 +40,7 @@ type block struct {
 	Name      string          `json:"name,omitempty"`
 	Input     json.RawMessage `json:"input,omitempty"`
 	ToolUseID string          `json:"tool_use_id,omitempty"`
-	Content   any             `json:"content,omitempty"` // a string or []*block
+	Content   any             `json:"content,omitempty"` // a string or a list of blocks
 	IsError   bool            `json:"is_error,omitempty"`
 	Source    *imageSource    `json:"source,omitempty"`
 	Cache     *cacheControl   `json:"cache_control,omitempty"`
@@ -81,10 +81,7 @@ func (API) Body(req *wire.Request) any {
 	for _, m := range req.Messages {
 		if m.Role == model.User {
 			beforePrompt = b.lastBlock()
-			b.add(model.User, textBlock(m.Text))
-			for _, image := range m.Images {
-				b.add(model.User, imageBlock(image))
-			}
+			b.add(model.User, Content(m.Text, m.Images)...)
 			continue
 		}
 		for _, part := range m.Parts() {
@@ -100,14 +97,14 @@ func (API) Body(req *wire.Request) any {
 	return b
 }
 
-// add appends a block to the last message if that has the same role, since the
+// add appends blocks to the last message if that has the same role, since the
 // roles must alternate. A prompt therefore joins the results before it.
-func (b *body) add(role model.Role, content any) {
+func (b *body) add(role model.Role, content ...any) {
 	if n := len(b.Messages); n == 0 || b.Messages[n-1].Role != role {
 		b.Messages = append(b.Messages, message{Role: role})
 	}
 	last := &b.Messages[len(b.Messages)-1]
-	last.Content = append(last.Content, content)
+	last.Content = append(last.Content, content...)
 }
 
 func (b *body) lastBlock() *block {
@@ -148,19 +145,20 @@ func assistantBlock(part wire.Part) any {
 func resultBlock(call model.Call) *block {
 	result := &block{Type: "tool_result", ToolUseID: call.ID, Content: call.Result.Text, IsError: call.Result.Failed}
 	if len(call.Result.Images) > 0 {
-		content := []*block{textBlock(call.Result.Text)}
-		for _, image := range call.Result.Images {
-			content = append(content, imageBlock(image))
-		}
-		result.Content = content
+		result.Content = Content(call.Result.Text, call.Result.Images)
 	}
 	return result
 }
 
 func textBlock(text string) *block { return &block{Type: "text", Text: text} }
 
-func imageBlock(image model.Image) *block {
-	return &block{Type: "image", Source: &imageSource{Type: "base64", MediaType: image.MediaType, Data: image.Data}}
+// Content returns the blocks for a text and the images that follow it.
+func Content(text string, images []model.Image) []any {
+	blocks := []any{textBlock(text)}
+	for _, image := range images {
+		blocks = append(blocks, &block{Type: "image", Source: &imageSource{Type: "base64", MediaType: image.MediaType, Data: image.Data}})
+	}
+	return blocks
 }
 
 // The API has no default for max_tokens. Thinking counts towards it, so ours

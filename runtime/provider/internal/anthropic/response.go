@@ -16,9 +16,9 @@ type event struct {
 	Index   *int            `json:"index"`
 	Block   json.RawMessage `json:"content_block"`
 	Delta   content         `json:"delta"`
-	Usage   usage           `json:"usage"`
+	Usage   Usage           `json:"usage"`
 	Message struct {
-		Usage usage `json:"usage"`
+		Usage Usage `json:"usage"`
 	} `json:"message"`
 }
 
@@ -26,7 +26,7 @@ type response struct {
 	Error      json.RawMessage   `json:"error"`
 	Content    []json.RawMessage `json:"content"`
 	StopReason string            `json:"stop_reason"`
-	Usage      usage             `json:"usage"`
+	Usage      Usage             `json:"usage"`
 }
 
 // content is a block or a delta.
@@ -42,7 +42,8 @@ type content struct {
 	StopReason  string         `json:"stop_reason"`
 }
 
-type usage struct {
+// Usage is the API's count of tokens.
+type Usage struct {
 	Uncached   int `json:"input_tokens"`
 	CacheWrite int `json:"cache_creation_input_tokens"`
 	CacheRead  int `json:"cache_read_input_tokens"`
@@ -52,10 +53,21 @@ type usage struct {
 	} `json:"output_tokens_details"`
 }
 
+// Counts returns the usage in the form that all models share.
+func (u Usage) Counts() model.Usage {
+	return model.Usage{
+		Input:      u.Uncached + u.CacheWrite + u.CacheRead,
+		Cached:     u.CacheRead,
+		CacheWrite: u.CacheWrite,
+		Output:     u.Output,
+		Reasoning:  u.Details.Thinking,
+	}
+}
+
 type decoder struct {
 	draft  *wire.Draft
 	blocks []*openBlock
-	usage  usage
+	usage  Usage
 }
 
 // NewDecoder implements [wire.API].
@@ -113,22 +125,15 @@ func (d *decoder) Whole(body []byte) error {
 }
 
 // recordUsage records running totals. A later event may have only some of them.
-func (d *decoder) recordUsage(u usage) {
-	d.usage = usage{
+func (d *decoder) recordUsage(u Usage) {
+	d.usage = Usage{
 		Uncached:   cmp.Or(u.Uncached, d.usage.Uncached),
 		CacheWrite: cmp.Or(u.CacheWrite, d.usage.CacheWrite),
 		CacheRead:  cmp.Or(u.CacheRead, d.usage.CacheRead),
 		Output:     cmp.Or(u.Output, d.usage.Output),
 		Details:    cmp.Or(u.Details, d.usage.Details),
 	}
-	u = d.usage
-	d.draft.Usage = model.Usage{
-		Input:      u.Uncached + u.CacheWrite + u.CacheRead,
-		Cached:     u.CacheRead,
-		CacheWrite: u.CacheWrite,
-		Output:     u.Output,
-		Reasoning:  u.Details.Thinking,
-	}
+	d.draft.Usage = d.usage.Counts()
 }
 
 func (d *decoder) finish(reason string) {

@@ -126,7 +126,7 @@ func (d *Draft) Reply(origin Origin, req model.Request, quirks Quirks, replay an
 type Call struct {
 	ID, Name  string
 	arguments []byte
-	scanner   jsonscan.Scanner // follows the arguments
+	scanner   jsonscan.Scanner // finds the arguments' end, even if they are malformed
 	complete  bool
 	// Some servers repeat all earlier pieces in each one. Whether this one does
 	// is certain only at the end.

@@ -47,16 +47,10 @@ type Request struct {
 	Tools    []model.Tool
 }
 
-// A Message is a [model.Message] that is ready to send.
-type Message struct {
-	Role  model.Role
-	Text  string
-	Calls []model.Call
-	// Images are a prompt's own, or have been moved from the results before it.
-	Images []model.Image
-	// Replay is from [Decoder.Replay], and only if it was this model's.
-	Replay json.RawMessage
-}
+// A Message is a [model.Message] that is ready to send. Its images may have been
+// moved from the results before it. Its replay is from [Decoder.Replay], and is
+// set only if it was this model's.
+type Message model.Message
 
 // Encode returns the body of a request. Each message's encoding depends only
 // on those before it, so a growing conversation keeps its prefix. replyRoom is
