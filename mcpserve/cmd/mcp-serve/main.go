@@ -1,5 +1,7 @@
 // Command mcp-serve lets an MCP host hand work to a second agent, over stdio.
-// Its subcommands are the owner's tools to set that up, see it and mend it.
+// Its subcommands are the owner's tools to set that up, see it and fix it.
+//
+// Start at [cli.Main].
 package main
 
 import (

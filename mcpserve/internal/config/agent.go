@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/tailscale/hujson"
+
+	"openprogram.internal/runtime/ledger"
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/provider"
 )
@@ -66,13 +70,14 @@ func (l *loader) addAgent(id string, at node) error {
 	}
 	entry := l.doc.Agents[id]
 	agent := Agent{
-		ID:           id,
-		Description:  entry.Description,
-		SystemPrompt: entry.SystemPrompt,
-		Model:        provider.Model{MaxOutputTokens: int(entry.MaxOutputTokens), Params: json.RawMessage(entry.Params)},
-		Effort:       entry.Effort,
-		MaxSteps:     cmp.Or(int(entry.MaxSteps), defaultMaxSteps),
-		TurnTimeout:  cmp.Or(time.Duration(entry.TurnTimeout), defaultTurnTimeout),
+		ID:            id,
+		Description:   entry.Description,
+		SystemPrompt:  entry.SystemPrompt,
+		Model:         provider.Model{MaxOutputTokens: int(entry.MaxOutputTokens), Params: json.RawMessage(entry.Params)},
+		Effort:        entry.Effort,
+		MaxSteps:      cmp.Or(int(entry.MaxSteps), defaultMaxSteps),
+		TurnTimeout:   cmp.Or(time.Duration(entry.TurnTimeout), defaultTurnTimeout),
+		ContextTokens: int(entry.ContextTokens),
 	}
 	if efforts := model.Efforts(); at.get("effort").present() && !slices.Contains(efforts, entry.Effort) {
 		return at.get("effort").errorf("unknown effort; %s", didYouMean(entry.Effort, efforts))
@@ -89,24 +94,16 @@ func (l *loader) addAgent(id string, at node) error {
 			return err
 		}
 	}
-	if err := setTools(&agent, entry.Tools, at.get("tools")); err != nil {
-		return err
-	}
-	if _, isCLI := agent.Provider.CLI(); isCLI && at.get("params").present() {
-		l.warnf(at.get("params"), "a CLI takes no params, so these are ignored; remove them")
-	}
-	agent.ContextTokens = int(entry.ContextTokens)
-	l.Agents = append(l.Agents, agent)
-	return nil
-}
-
-func setTools(agent *Agent, written string, at node) error {
 	const native, prompted = "native", "prompted"
-	if ways := []string{native, prompted}; at.present() && !slices.Contains(ways, written) {
-		return at.errorf("unknown way to give a model its tools; %s", didYouMean(written, ways))
+	if ways := []string{native, prompted}; at.get("tools").present() && !slices.Contains(ways, entry.Tools) {
+		return at.get("tools").errorf("unknown way to give a model its tools; %s", didYouMean(entry.Tools, ways))
 	}
 	_, isCLI := agent.Provider.CLI()
-	agent.PromptedTools = isCLI || written == prompted
+	agent.PromptedTools = isCLI || entry.Tools == prompted
+	if isCLI && at.get("params").present() {
+		l.warnf(at.get("params"), "a CLI takes no params, so these are ignored; remove them")
+	}
+	l.Agents = append(l.Agents, agent)
 	return nil
 }
 
@@ -133,4 +130,61 @@ func splitModel(written string) (providerName, model string, ok bool) {
 	providerName, model, _ = strings.Cut(written, "/")
 	providerName, model = strings.TrimSpace(providerName), strings.TrimSpace(model)
 	return providerName, model, providerName != "" && model != ""
+}
+
+type budgetEntry struct {
+	DailyUSD     dollars `key:"daily_usd"`
+	DailyTokens  count   `key:"daily_tokens"`
+	TurnsPerHour count   `key:"turns_per_hour"`
+}
+
+type priceEntry struct {
+	Input      dollars `key:"input"`
+	Cached     dollars `key:"cached"`
+	CacheWrite dollars `key:"cache_write"`
+	Output     dollars `key:"output"`
+}
+
+// maxDollars keeps the cost of any one request within the ledger's integers.
+const maxDollars = 1_000_000
+
+type dollars float64
+
+func (d *dollars) decodeFrom(n node) error {
+	if err := n.expect('0'); err != nil {
+		return err
+	}
+	f, err := strconv.ParseFloat(string(n.value.Value.(hujson.Literal)), 64)
+	if err != nil || f < 0 || f > maxDollars {
+		return n.errorf("this amount is out of range; use dollars from 0 to %d, such as 2.5", maxDollars)
+	}
+	*d = dollars(f)
+	return nil
+}
+
+func (l *loader) setBudget(at node) error {
+	entry := l.doc.Budget
+	if usd := at.get("daily_usd"); usd.present() && entry.DailyUSD == 0 {
+		return usd.errorf("0 could mean nothing or no limit; write an amount above 0, or leave it out for no limit")
+	}
+	l.Budget = ledger.Budget{DailyUSD: float64(entry.DailyUSD), DailyTokens: int(entry.DailyTokens), TurnsPerHour: int(entry.TurnsPerHour)}
+	return nil
+}
+
+// price returns nil if the agent has none. A cache price that is left out is
+// that of input.
+func (e priceEntry) price(at node) (*model.Price, error) {
+	if !at.present() {
+		return nil, nil
+	}
+	if !at.get("input").present() || !at.get("output").present() {
+		return nil, at.errorf(`a price needs "input" and "output"; write dollars for a million tokens, as in {"input": 3, "cached": 0.3, "output": 15}`)
+	}
+	if !at.get("cached").present() {
+		e.Cached = e.Input
+	}
+	if !at.get("cache_write").present() {
+		e.CacheWrite = e.Input
+	}
+	return &model.Price{Input: float64(e.Input), Cached: float64(e.Cached), CacheWrite: float64(e.CacheWrite), Output: float64(e.Output)}, nil
 }

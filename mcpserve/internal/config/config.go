@@ -1,15 +1,27 @@
 // Package config reads and writes config.json, the owner's settings.
 //
+// Start at [Load], which returns a checked [Config]. [Init] and [Expose] change
+// the file, and keep the owner's comments and layout.
+//
 // A mistake is reported as "file:line: what is wrong; the fix". No message
 // quotes a provider's key, or the value of a header or a variable.
 package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/mcpserve/internal/edit"
+	"openprogram.internal/mcptoken"
+	"openprogram.internal/runtime/gate"
 	"openprogram.internal/runtime/ledger"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tools/command"
@@ -106,6 +118,24 @@ func Load(o Options) (*Config, error) {
 	return load(o, data)
 }
 
+// MaxSize bounds the config file, in bytes.
+const MaxSize = 1 << 20
+
+// readConfig returns the config file's bytes, and whether there is such a file.
+func readConfig(name string) (data []byte, exists bool, err error) {
+	data, err = edit.ReadFile(name, MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		if target, err := os.Readlink(name); err == nil {
+			return nil, false, fmt.Errorf("%s: it links to %s, which does not exist; fix or remove the link", name, target)
+		}
+		return nil, false, nil
+	}
+	if err != nil {
+		return nil, false, fmt.Errorf("%s: cannot read the config: %w; it must be a text file that you can read", name, err)
+	}
+	return data, true, nil
+}
+
 // A loader builds a Config from a decoded document. Decoding has checked the
 // keys and types; the loader checks what the values mean.
 type loader struct {
@@ -157,7 +187,7 @@ func load(o Options, data []byte) (*Config, error) {
 	if err := l.addWorkingDirs(root.get("working_dirs")); err != nil {
 		return nil, err
 	}
-	l.expose(root.get("mcp_server").get("exposed_tools"))
+	l.addExposedTools(root.get("mcp_server").get("exposed_tools"))
 	return &l.Config, nil
 }
 
@@ -169,4 +199,81 @@ func (l *loader) warnf(at node, format string, args ...any) {
 	if len(l.Warnings) < maxWarnings {
 		l.Warnings = append(l.Warnings, at.errorf(format, args...).Error())
 	}
+}
+
+func (l *loader) addShare(name string, at node) error {
+	if !isShareName(name) {
+		return at.errorf(`this is not a valid name for a share; use a short one with no slash or wildcard, as in "app": "~/src/app"`)
+	}
+	dir, err := l.path(l.doc.Shared[name], at)
+	l.Shares = append(l.Shares, share.Spec{Name: name, Dir: dir})
+	return err
+}
+
+func (l *loader) addProjects(list node) error {
+	for i, at := range list.elements() {
+		dir, err := l.path(l.doc.Projects[i], at)
+		if err != nil {
+			return err
+		}
+		l.Projects = append(l.Projects, dir)
+	}
+	return nil
+}
+
+func (l *loader) addWorkingDirs(list node) error {
+	for i, at := range list.elements() {
+		dir, err := l.path(l.doc.WorkingDirs[i], at)
+		if err != nil {
+			return err
+		}
+		if dir, err = gate.RealPath(dir); err != nil {
+			return at.errorf("cannot resolve this directory: %v; fix the path or remove it", err)
+		}
+		l.WorkingDirs = append(l.WorkingDirs, dir)
+	}
+	return nil
+}
+
+// path makes a path absolute. A relative one starts from the config's own
+// directory, because each host picks a different working directory.
+func (l *loader) path(written string, at node) (string, error) {
+	path, err := mcptoken.ExpandHome(written, l.opts.Home)
+	switch {
+	case err != nil:
+		return "", at.errorf("%v", err)
+	case strings.TrimSpace(path) == "":
+		return "", at.errorf("the path is empty; write an absolute path, or one that starts with ~/")
+	case strings.ContainsFunc(path, unicode.IsControl):
+		return "", at.errorf("the path holds a control character; separate directories with /, not a backslash")
+	case path[0] == '~' || path[0] == '$':
+		return "", at.errorf("only ~/ is expanded in a path; start with that, or write an absolute path")
+	case !filepath.IsAbs(path):
+		return filepath.Join(filepath.Dir(l.opts.File), path), nil
+	}
+	return filepath.Clean(path), nil
+}
+
+// program resolves a program's path. As in a shell, a name with no slash is
+// left to be looked up in PATH.
+func (l *loader) program(written string, at node) (string, error) {
+	if strings.TrimSpace(written) == "" {
+		return "", at.errorf("the program is missing; give its name or its path")
+	}
+	if !strings.Contains(written, "/") {
+		return written, nil
+	}
+	return l.path(written, at)
+}
+
+// arguments expands ~ in a program's arguments.
+func (l *loader) arguments(written []string, at node) ([]string, error) {
+	args := slices.Clone(written)
+	for i, element := range at.elements() {
+		var err error
+		if args[i], err = mcptoken.ExpandHome(args[i], l.opts.Home); err != nil {
+			return nil, element.errorf("%v", err)
+		}
+	}
+	return args, nil
 }

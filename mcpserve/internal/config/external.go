@@ -184,12 +184,44 @@ func (l *loader) setProgram(spec *upstream.Spec, entry upstreamEntry, at node) (
 	return err
 }
 
-// checkExternalName checks the name of a command or an upstream.
-func checkExternalName(name string, at node) error {
-	if err := checkToolName(name, at); err != nil {
+// setRemote fills in the address and credentials of an upstream that has a URL.
+func (l *loader) setRemote(spec *upstream.Spec, entry upstreamEntry, at node) error {
+	if key, member, ok := firstOf(at, "command", "args", "env"); ok {
+		return member.errorf(`an upstream with a "url" runs no program; remove %q, or remove "url"`, key)
+	}
+	spec.URL, spec.Headers = strings.TrimSpace(entry.URL), entry.Headers
+	if problem := addressProblem(spec.URL, "https://example.com/mcp"); problem != "" {
+		return at.get("url").errorf("%s", problem)
+	}
+	if err := l.checkHeaders(entry.Headers, at.get("headers")); err != nil {
 		return err
 	}
-	if isReserved(name) {
+	source, _, err := l.keySource(at)
+	if l.upstreamKeys == nil {
+		l.upstreamKeys = map[string]keySource{}
+	}
+	l.upstreamKeys[spec.Name] = source
+	return err
+}
+
+// firstOf returns the first of the keys that an object has.
+func firstOf(object node, keys ...string) (key string, member node, ok bool) {
+	for _, key := range keys {
+		if member := object.get(key); member.present() {
+			return key, member, true
+		}
+	}
+	return "", node{}, false
+}
+
+// checkExternalName checks the name of a command or an upstream.
+func checkExternalName(name string, at node) error {
+	switch {
+	case !isAlphanumericOr(name, "_-") || len(name) > maxNameLength:
+		return at.errorf(`this is not a valid tool name; use 1 to %d letters, digits, "_" and "-"`, maxNameLength)
+	case strings.Contains(name, tool.Separator) || strings.HasSuffix(name, "_"):
+		return at.errorf(`%q joins an upstream to its tools; choose a name that neither holds it nor ends in "_"`, tool.Separator)
+	case isReserved(name):
 		return at.errorf("a built-in tool has this name; choose another")
 	}
 	return nil
@@ -209,4 +241,17 @@ func (l *loader) environment(written map[string]string, at node) (map[string]str
 		}
 	}
 	return env, nil
+}
+
+// isReserved reports whether name is that of a built-in tool which no config
+// could ever use. The list must never grow: a config may already have a command
+// named like a later built-in, and that command takes the built-in's place.
+func isReserved(name string) bool {
+	switch name {
+	case "memory_add", "memory_search", "memory_get", "memory_promote", "memory_forget",
+		"session_search", "session_read", "session_new", "agents_list", "consult",
+		"shared_list", "shared_read", "shared_grep":
+		return true
+	}
+	return false
 }

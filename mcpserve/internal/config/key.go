@@ -68,15 +68,6 @@ func isUnexpanded(s string) bool {
 	return strings.Contains(s, "${") || strings.Contains(s, "{env:")
 }
 
-// setKeySource replaces a preset's key variable with the entry's own source.
-func (l *loader) setKeySource(p *Provider, at node) error {
-	source, given, err := l.keySource(at)
-	if given {
-		p.KeyEnv, p.KeyFile, p.inlineKey = source.env, source.file, source.inline
-	}
-	return err
-}
-
 // keySource reads the source of a key from a provider's or an upstream's entry.
 func (l *loader) keySource(entry node) (source keySource, given bool, err error) {
 	chosen := ""
@@ -132,4 +123,33 @@ func (c *Config) FilesWithKeys() (files []string) {
 		}
 	}
 	return files
+}
+
+// ReadUpstreamKeys puts each remote upstream's key in its spec, or else the
+// reason why it cannot be read.
+func (c *Config) ReadUpstreamKeys(getenv func(string) string) {
+	for i := range c.Upstreams {
+		spec := &c.Upstreams[i]
+		spec.Key, spec.KeyErr = c.upstreamKeys[spec.Name].read(getenv)
+	}
+}
+
+// looksLikeKey reports whether s seems to be an API key pasted where a name
+// belongs: a long run of letters and digits, not all capitals. Such a name is
+// refused early, because later messages would repeat it.
+func looksLikeKey(s string) bool {
+	const shortestKey = 20
+	return len(s) >= shortestKey && isAlphanumericOr(s, "_-") && strings.ContainsFunc(s, unicode.IsDigit) &&
+		strings.ContainsFunc(s, unicode.IsLower) && (strings.HasPrefix(s, "sk-") || longestWord(s) >= 16)
+}
+
+func longestWord(s string) (length int) {
+	for word := range strings.FieldsFuncSeq(s, unicode.IsPunct) {
+		length = max(length, len(word))
+	}
+	return length
+}
+
+func isVariableName(name string) bool {
+	return isAlphanumericOr(name, "_") && !unicode.IsDigit(rune(name[0]))
 }

@@ -15,7 +15,7 @@ import (
 	"openprogram.internal/runtime/tool"
 )
 
-func (l *loader) expose(list node) {
+func (l *loader) addExposedTools(list node) {
 	seen := map[string]bool{}
 	for i, at := range list.elements() {
 		name := l.doc.MCPServer.ExposedTools[i]
@@ -76,7 +76,9 @@ func (l *loader) anchor(prefix string, sameName func(a, b string) bool) (string,
 		name, rest, _ := strings.Cut(path, "/")
 		i := l.findShare(name, sameName)
 		if i < 0 {
-			return "", fmt.Errorf("the glob starts with %q, which is not a share; %s", name, l.hintForShare(name))
+			shares := append(slices.Sorted(maps.Keys(l.doc.Shared)), share.ProjectName)
+			hint := suggest.Hint(name, shares, "start with a share's name, project/, ~/ or /, or with **/ to match in any directory")
+			return "", fmt.Errorf("the glob starts with %q, which is not a share; %s", name, hint)
 		}
 		path = filepath.Join(l.Shares[i].Dir, rest)
 	}
@@ -93,13 +95,6 @@ func (l *loader) findShare(name string, sameName func(a, b string) bool) int {
 		return i
 	}
 	return slices.IndexFunc(l.Shares, func(s share.Spec) bool { return sameName(s.Name, name) })
-}
-
-func (l *loader) hintForShare(name string) string {
-	if closest, ok := suggest.Closest(name, append(slices.Sorted(maps.Keys(l.doc.Shared)), share.ProjectName)); ok {
-		return fmt.Sprintf("did you mean %q?", closest)
-	}
-	return "start with a share's name, project/, ~/ or /, or with **/ to match in any directory"
 }
 
 // isTool reports whether name can be a tool. Any name is accepted after a
@@ -134,8 +129,36 @@ func (l *loader) hintForTool(name string) string {
 	if closest, ok := suggest.Closest(prefix, slices.Sorted(maps.Keys(l.doc.Upstreams))); ok && prefixed && closest != prefix {
 		return fmt.Sprintf("did you mean %q?", closest+tool.Separator+bareName)
 	}
-	if closest, ok := suggest.Closest(name, known); ok {
-		return fmt.Sprintf("did you mean %q?", closest)
+	return suggest.Hint(name, known, "name a built-in tool, a command, or an upstream's tool as UPSTREAM__TOOL")
+}
+
+// A projectRule is a rule whose glob starts with project/. It means nothing
+// until the project is known.
+type projectRule struct {
+	list string // "deny", "ask" or "allow"
+	text string
+}
+
+// Policy returns the owner's rules for a project's real directory, which is
+// empty if there is no project.
+func (c *Config) Policy(projectDir string) *authority.Policy {
+	p := &authority.Policy{Deny: slices.Clone(c.Deny), Ask: slices.Clone(c.Ask), Allow: slices.Clone(c.Allow), WorkingDirs: c.WorkingDirs}
+	if projectDir == "" {
+		return p
 	}
-	return "name a built-in tool, a command, or an upstream's tool as UPSTREAM__TOOL"
+	lists := map[string]*[]authority.Rule{"deny": &p.Deny, "ask": &p.Ask, "allow": &p.Allow}
+	for _, r := range c.projectRules {
+		// The text was parsed when the config was loaded, and this anchor cannot fail.
+		rule, _ := authority.ParseRule(r.text, func(prefix string) (string, error) {
+			_, rest, _ := strings.Cut(prefix, "/")
+			path := filepath.Join(projectDir, rest)
+			// A symlink in the project must not be able to widen what is allowed.
+			if resolved, err := gate.RealPath(path); err == nil && r.list != "allow" {
+				return resolved, nil
+			}
+			return path, nil
+		})
+		*lists[r.list] = append(*lists[r.list], rule)
+	}
+	return p
 }

@@ -30,16 +30,16 @@ type Provider struct {
 	ContextTokens int
 }
 
-// MaskedURL is BaseURL as it may be shown.
-func (p Provider) MaskedURL() string { return MaskURL(p.BaseURL) }
-
-// MaskURL leaves out an address's query, which may hold a key.
-func MaskURL(address string) string {
-	if start, _, ok := strings.Cut(address, "?"); ok {
+// MaskedURL is BaseURL without its query, which may hold a key.
+func (p Provider) MaskedURL() string {
+	if start, _, ok := strings.Cut(p.BaseURL, "?"); ok {
 		return start + "?…"
 	}
-	return address
+	return p.BaseURL
 }
+
+// CLI returns the installed program that the provider stands for, if it is one.
+func (p Provider) CLI() (cli.Kind, bool) { return cli.KindOf(p.API) }
 
 type providerEntry struct {
 	API        provider.API      `key:"api"`
@@ -52,42 +52,12 @@ type providerEntry struct {
 	Env        map[string]string `key:"env"`
 }
 
-func preset(name string) (Provider, bool) {
-	for _, p := range provider.Presets() {
-		if p.Name == name {
-			return Provider{Name: name, API: p.API, BaseURL: p.BaseURL, KeyEnv: p.KeyEnv, ContextTokens: p.ContextTokens}, true
-		}
-	}
-	return Provider{Name: name}, false
-}
-
-func (l *loader) register(p Provider) {
-	l.providersByName[p.Name] = p
-	l.Providers = append(l.Providers, p)
-}
-
-// providerNames lists what a model's name may start with.
-func (l *loader) providerNames() []string {
-	names := slices.Sorted(maps.Keys(l.doc.Providers))
-	for _, p := range provider.Presets() {
-		if !slices.Contains(names, p.Name) {
-			names = append(names, p.Name)
-		}
-	}
-	for _, kind := range cli.Kinds() {
-		if !slices.Contains(names, string(kind.API)) {
-			names = append(names, string(kind.API))
-		}
-	}
-	return names
-}
-
 func (l *loader) addProvider(name string, at node) error {
 	if err := checkName(name, at); err != nil {
 		return err
 	}
 	entry := l.doc.Providers[name]
-	if kind, ok := cliOf(name, entry); ok {
+	if kind, ok := cli.KindOf(cmp.Or(entry.API, provider.API(name))); ok {
 		return l.addCLI(name, kind, at)
 	}
 	p, _ := preset(name)
@@ -113,11 +83,86 @@ func (l *loader) addProvider(name string, at node) error {
 	if err := l.checkHeaders(entry.Headers, at.get("headers")); err != nil {
 		return err
 	}
-	if err := l.setKeySource(&p, at); err != nil {
+	if key, given, err := l.keySource(at); err != nil {
+		return err
+	} else if given { // It replaces a preset's variable.
+		p.KeyEnv, p.KeyFile, p.inlineKey = key.env, key.file, key.inline
+	}
+	l.register(p)
+	return nil
+}
+
+func (l *loader) addCLI(name string, kind cli.Kind, at node) (err error) {
+	entry, p := l.doc.Providers[name], cliProvider(name, kind)
+	for key, member := range at.members() {
+		if key != "api" && key != "command" && key != "env" {
+			return member.errorf(`api %q runs %s with its own login, and takes only "command" and "env"; remove this key, or name another "api"`, kind.API, kind.Command)
+		}
+	}
+	if command := at.get("command"); command.present() {
+		if p.Command, err = l.program(entry.Command, command); err != nil {
+			return err
+		}
+	}
+	if p.Env, err = l.environment(entry.Env, at.get("env")); err != nil {
 		return err
 	}
 	l.register(p)
 	return nil
+}
+
+func (l *loader) register(p Provider) {
+	l.providersByName[p.Name] = p
+	l.Providers = append(l.Providers, p)
+}
+
+func preset(name string) (Provider, bool) {
+	for _, p := range provider.Presets() {
+		if p.Name == name {
+			return Provider{Name: name, API: p.API, BaseURL: p.BaseURL, KeyEnv: p.KeyEnv, ContextTokens: p.ContextTokens}, true
+		}
+	}
+	return Provider{Name: name}, false
+}
+
+// predefined returns a provider that the config may use without defining it.
+func predefined(name string) (Provider, bool) {
+	if kind, ok := cli.KindOf(provider.API(name)); ok {
+		return cliProvider(name, kind), true
+	}
+	return preset(name)
+}
+
+func cliProvider(name string, kind cli.Kind) Provider {
+	return Provider{Name: name, API: kind.API, Command: kind.Command, ContextTokens: cliContextTokens}
+}
+
+// cliContextTokens is the smallest context among the models that the CLIs offer.
+const cliContextTokens = 200_000
+
+// providerNames lists what a model's name may start with.
+func (l *loader) providerNames() []string {
+	names := slices.Sorted(maps.Keys(l.doc.Providers))
+	for _, p := range provider.Presets() {
+		if !slices.Contains(names, p.Name) {
+			names = append(names, p.Name)
+		}
+	}
+	for _, kind := range cli.Kinds() {
+		if !slices.Contains(names, string(kind.API)) {
+			names = append(names, string(kind.API))
+		}
+	}
+	return names
+}
+
+// allAPIs lists what "api" may be.
+func allAPIs() []provider.API {
+	apis := provider.APIs()
+	for _, kind := range cli.Kinds() {
+		apis = append(apis, kind.API)
+	}
+	return apis
 }
 
 // sameEndpoint reports whether two base URLs differ only by a final "/" or

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"openprogram.internal/runtime/jsonscan"
 )
@@ -62,7 +64,8 @@ func isNotText(line string) bool { return !utf8.ValidString(line) || strings.Con
 
 // scanNesting reports whether the text holds only comments and white space, and
 // the offset at which its nesting passes maxDepth, or -1. It runs before
-// hujson, which refuses an empty file and recurses without limit.
+// hujson, which refuses an empty file, and overflows the stack on a file of
+// brackets that is within [MaxSize].
 func scanNesting(text []byte) (empty bool, tooDeepAt int) {
 	empty = true
 	var scanner jsonscan.Scanner
@@ -122,4 +125,33 @@ func syntaxHint(err error, rest string) string {
 		return "a comma is missing; add one after the previous value"
 	}
 	return `this is not valid JSON; write one { "key": value, … } with matching brackets, keys and text in double quotes, and comments after //`
+}
+
+// plainText undoes what editors do to a file: it returns UTF-8 with no byte
+// order mark and with every line, the last included, ended by "\n".
+func plainText(data []byte) []byte {
+	text := bytes.TrimLeft(fromUTF16(data), "\uFEFF")
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	// Left alone, a bare CR would let the first comment swallow the file.
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(text, '\n')
+	}
+	return text
+}
+
+// fromUTF16 decodes UTF-16 that starts with a byte order mark or with an ASCII
+// character, one of whose bytes is zero. It does not decode anything else.
+func fromUTF16(data []byte) []byte {
+	var unmarked transform.Transformer = transform.Nop
+	switch {
+	case len(data) == 0 || len(data)%2 != 0:
+		return data
+	case data[1] == 0:
+		unmarked = xunicode.UTF16(xunicode.LittleEndian, xunicode.IgnoreBOM).NewDecoder()
+	case data[0] == 0:
+		unmarked = xunicode.UTF16(xunicode.BigEndian, xunicode.IgnoreBOM).NewDecoder()
+	}
+	text, _, _ := transform.Bytes(xunicode.BOMOverride(unmarked), data) // Bad input is replaced, not refused.
+	return text
 }

@@ -129,15 +129,15 @@ func firstObstacle(t *tool.Tool, outlook gate.Outlook) (step, fix string) {
 		return notExposed, "only the owner can run it, with `mcp-serve tools run`"
 	}
 	fix = fixByExposing(t)
-	if !exposeOvercomes(decision) {
+	if !exposingSuffices(decision) {
 		fix += fmt.Sprintf(" (then %s: %s)", decision.Code, fixForDecision(t, decision))
 	}
 	return notExposed, fix
 }
 
-// exposeOvercomes reports whether nothing but a missing label or allow rule,
+// exposingSuffices reports whether nothing but a missing label or allow rule,
 // which `mcp-serve expose` adds, keeps an external tool from running.
-func exposeOvercomes(d authority.Decision) bool {
+func exposingSuffices(d authority.Decision) bool {
 	return d.Verdict == authority.Run || d.Code == authority.CapabilityDenied || d.Code == authority.ApprovalUnavailable && d.Rule == ""
 }
 
@@ -167,4 +167,28 @@ func fixForDecision(t *tool.Tool, d authority.Decision) string {
 	default:
 		return fixByExposing(t)
 	}
+}
+
+// checkExposure shows each delegation, and each exposed tool that a caller
+// still cannot run.
+func checkExposure(ctx context.Context, s *app.Snapshot) (findings []Finding) {
+	survey, err := Survey(ctx, s)
+	if err != nil {
+		return []Finding{outcome("tools", err, "")}
+	}
+	callable := 0
+	for _, access := range survey {
+		switch {
+		case access.StoppedBy == notRegistered && !strings.Contains(access.Name, tool.Separator):
+			// Either the config has warned of the name, or no folder is shared, which is fine.
+		case access.Exposed && !access.Callable:
+			findings = append(findings, finding(Warn, "tool "+access.Name, "exposed, but %s", access.Explanation()))
+		case access.Callable && access.Delegated:
+			findings = append(findings, finding(OK, "tool "+access.Name, "%s", access.Explanation()))
+		}
+		if access.Callable {
+			callable++
+		}
+	}
+	return append(findings, finding(OK, "tools", "a caller can run %d of %d; `mcp-serve tools` explains each", callable, len(survey)))
 }

@@ -1,4 +1,7 @@
 // Package doctor finds out, for the owner, what works and why the rest does not.
+//
+// Start at [Examine], which runs every check. [Survey] and [SurveyOf] ask the
+// gate what a caller could run.
 package doctor
 
 import (
@@ -11,8 +14,8 @@ import (
 	"sync"
 
 	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcpserve/internal/config"
 	"openprogram.internal/mcptoken"
-	"openprogram.internal/sessions"
 )
 
 // A Status is how a check came out.
@@ -32,6 +35,47 @@ type Finding struct {
 	Detail string `json:"detail"`
 }
 
+// Examine runs every check, and reports each finding as it is made. It goes on
+// after a failure, unless that makes the later checks impossible.
+func Examine(ctx context.Context, o app.Options, serverArgs []string, found func(Finding)) {
+	report := func(findings ...Finding) {
+		for _, f := range findings {
+			f.Detail = ForInstallation(o, f.Detail)
+			found(f)
+		}
+	}
+	report(checkToken(o.Dir))
+	if _, err := os.Stat(string(o.Dir)); err != nil {
+		return // The token's finding has said how to make the directory.
+	}
+	cfg, err := config.Load(o.Config())
+	if err != nil {
+		cfg = new(config.Config) // Opening the app reports the error.
+	}
+	report(slices.Concat(checkModes(o.Dir, cfg), checkHosts(o, cfg), recentAuthFailures(o.Dir))...)
+	report(checkDatabase(ctx, o.Dir))
+
+	o.Stderr = io.Discard // The findings say all that the log would.
+	a, err := app.Open(o)
+	if err != nil {
+		report(outcome("config", err, ""))
+		return
+	}
+	defer a.Close()
+	reportRedacted := func(findings ...Finding) {
+		for _, f := range findings {
+			f.Detail = a.Secrets().Hide(f.Detail)
+			report(f)
+		}
+	}
+	for _, check := range []func(context.Context, *app.Snapshot) []Finding{
+		checkConfig, checkAudit, checkShares, checkProject, checkCommands, checkReach, checkUpstreams, checkRules, checkExposure, checkBudget, checkModels,
+	} {
+		reportRedacted(check(ctx, a.Snapshot())...)
+	}
+	reportRedacted(checkHandshake(ctx, o.Dir, serverArgs))
+}
+
 func finding(status Status, check, format string, args ...any) Finding {
 	return Finding{Status: status, Check: check, Detail: fmt.Sprintf(format, args...)}
 }
@@ -43,49 +87,6 @@ func outcome(check string, err error, good string) Finding {
 		return Finding{Status: Fail, Check: check, Detail: err.Error()}
 	}
 	return Finding{Status: OK, Check: check, Detail: good}
-}
-
-// Examine runs every check, and reports each finding as it is made. It goes on
-// after a failure, unless that makes the later checks impossible.
-func Examine(ctx context.Context, o app.Options, serverArgs []string, report func(Finding)) {
-	report = withInstallationFlags(o, report)
-	report(checkToken(o.Dir))
-	if _, err := os.Stat(string(o.Dir)); err != nil {
-		return // The token's finding has said how to make the directory.
-	}
-	for _, f := range slices.Concat(checkModes(o), checkHosts(o), recentAuthFailures(o.Dir)) {
-		report(f)
-	}
-	store := sessions.New(string(o.Dir))
-	report(checkDatabase(ctx, store))
-	_ = store.Close() // Nothing was written.
-
-	o.Stderr = io.Discard // The findings say all that the log would.
-	a, err := app.Open(o)
-	if err != nil {
-		report(outcome("config", err, ""))
-		return
-	}
-	defer a.Close()
-	reportRedacted := func(f Finding) {
-		f.Detail = a.Secrets().Hide(f.Detail)
-		report(f)
-	}
-	for _, check := range []func(context.Context, *app.Snapshot) []Finding{
-		checkConfig, checkAudit, checkShares, checkProject, checkCommands, checkReach, checkUpstreams, checkRules, checkExposure, checkBudget, checkModels,
-	} {
-		for _, f := range check(ctx, a.Snapshot()) {
-			reportRedacted(f)
-		}
-	}
-	reportRedacted(checkHandshake(ctx, o.Dir, serverArgs))
-}
-
-func withInstallationFlags(o app.Options, report func(Finding)) func(Finding) {
-	return func(f Finding) {
-		f.Detail = ForInstallation(o, f.Detail)
-		report(f)
-	}
 }
 
 // ForInstallation adds --state-dir and --config to the commands that a fix
@@ -101,12 +102,24 @@ func ForInstallation(o app.Options, fix string) string {
 	return strings.ReplaceAll(fix, "`mcp-serve ", command)
 }
 
-func inParallel[T any](n int, check func(i int) T) []T {
-	results := make([]T, n)
+// inParallel runs n checks at once, and returns their findings in order.
+func inParallel(n int, check func(i int) []Finding) []Finding {
+	results := make([][]Finding, n)
 	var wg sync.WaitGroup
 	for i := range n {
 		wg.Go(func() { results[i] = check(i) })
 	}
 	wg.Wait()
-	return results
+	return slices.Concat(results...)
+}
+
+func checkConfig(_ context.Context, s *app.Snapshot) []Finding {
+	if _, err := os.Stat(s.Config.File); err != nil {
+		return []Finding{finding(Warn, "config", "there is no %s, so there is no model and no tool; run `mcp-serve init`", s.Config.File)}
+	}
+	findings := []Finding{finding(OK, "config", "%s", s.Config.File)}
+	for _, warning := range s.Config.Warnings {
+		findings = append(findings, finding(Warn, "config", "%s", warning))
+	}
+	return findings
 }

@@ -27,7 +27,7 @@ func checkCommands(_ context.Context, s *app.Snapshot) (findings []Finding) {
 }
 
 func checkUpstreams(ctx context.Context, s *app.Snapshot) []Finding {
-	return slices.Concat(inParallel(len(s.Upstreams), func(i int) (findings []Finding) {
+	return inParallel(len(s.Upstreams), func(i int) (findings []Finding) {
 		spec := s.Config.Upstreams[i]
 		check := "upstream " + spec.Name
 		works, advice := "starts", "run its command by hand to see more, and correct"
@@ -45,7 +45,7 @@ func checkUpstreams(ctx context.Context, s *app.Snapshot) []Finding {
 			return []Finding{finding(OK, check, "%s, and has %d tools", works, len(tools))}
 		}
 		return findings
-	})...)
+	})
 }
 
 // unknownTools reports the tools that the config names but the upstream does
@@ -57,14 +57,10 @@ func unknownTools(cfg *config.Config, spec upstream.Spec, tools []*tool.Tool) (p
 		names = append(names, strings.TrimPrefix(t.Name, prefix))
 	}
 	require := func(name, where string) {
-		if slices.Contains(names, name) {
-			return
+		if !slices.Contains(names, name) {
+			fix := suggest.Hint(name, names, "its tools are "+strings.Join(names, ", "))
+			problems = append(problems, fmt.Sprintf("it has no tool %q, which %s names; %s", name, where, fix))
 		}
-		fix := "its tools are " + strings.Join(names, ", ")
-		if near, ok := suggest.Closest(name, names); ok {
-			fix = fmt.Sprintf("did you mean %q?", near)
-		}
-		problems = append(problems, fmt.Sprintf("it has no tool %q, which %s names; %s", name, where, fix))
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Capabilities)) {
 		require(name, "upstreams."+spec.Name+".capabilities")

@@ -3,6 +3,8 @@ package doctor
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os/exec"
 	"slices"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/ledger"
 	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/provider/cli"
 	"openprogram.internal/sessions"
 )
 
@@ -24,14 +27,14 @@ func checkModels(ctx context.Context, s *app.Snapshot) []Finding {
 	}
 	// The tools are sent too, since one schema that a provider refuses fails every turn.
 	agents, tools := s.Agents, agent.ModelTools(s.Gate.Offered(ctx, caller))
-	findings := slices.Concat(inParallel(len(agents), func(i int) []Finding {
+	findings := inParallel(len(agents), func(i int) []Finding {
 		answers := checkModel(ctx, s, agents[i].WithLimits(ctx), s.Config.Agents[i].Provider, tools)
 		if agents[i].Client == nil {
 			return []Finding{answers}
 		}
 		// A local server may know more now that it has loaded the model.
 		return []Finding{answers, checkLimits(agents[i].WithLimits(ctx))}
-	})...)
+	})
 	if !slices.ContainsFunc(agents, func(a agent.Agent) bool { return a.ID == agent.Main }) {
 		findings = append(findings, checkModel(ctx, s, agent.Agent{ID: agent.Main}, config.Provider{}, nil))
 	}
@@ -92,4 +95,75 @@ func fixForKey(p config.Provider) string {
 	default:
 		return "give providers." + p.Name + " a valid api_key, api_key_file or api_key_env"
 	}
+}
+
+// suggestCLIs names the CLIs on the PATH, as a clause to end a sentence with. It
+// runs none of them.
+func suggestCLIs() (clause string) {
+	for _, kind := range cli.Kinds() {
+		if _, err := exec.LookPath(kind.Command); err == nil {
+			clause += fmt.Sprintf("; to use your installed %s and its login, that is %s/%s", kind.Command, kind.API, kind.Example)
+		}
+	}
+	return clause
+}
+
+// cliProblem says why a CLI gave no answer, and what to do. The refusal is nil if
+// it ran out of time.
+func cliProblem(kind cli.Kind, p config.Provider, refusal *model.Error) string {
+	if refusal == nil {
+		return fmt.Sprintf("gave no answer in %s; check that %s works on its own", modelTimeout, p.Command)
+	}
+	switch refusal.Fault {
+	case model.NotInstalled:
+		return fmt.Sprintf("cannot start its CLI: %v (providers.%s.command)", refusal, p.Name)
+	case model.LoggedOut:
+		return fmt.Sprintf("is not logged in: %v; run `%s`", refusal, kind.Login)
+	case model.PlanSpent:
+		return fmt.Sprintf("has reached its plan's limit: %v; wait until it resets, or name another model", refusal)
+	}
+	return fmt.Sprintf("gave no answer: %v; check the model's name, and that %s works on its own and is up to date", refusal, p.Command)
+}
+
+// Below these sizes, a review sees little code beside the tools, or is cut off.
+const (
+	reviewContext = 16_000
+	reviewOutput  = 2_000
+)
+
+func checkLimits(a agent.Agent) Finding {
+	check := "limits of " + a.ID
+	detail := fmt.Sprintf("context: %s; output: %s",
+		describeLimit(a.Limits.Context, "unknown, so it is learnt from the first overflow"), describeLimit(a.Limits.Output, "left to the provider"))
+	switch {
+	case isBelow(a.Limits.Context, reviewContext):
+		return finding(Warn, check, "%s. That context is too small for a review: give the model %d tokens or more, with agents.%s.context_tokens unset or to match "+
+			"(for Ollama, set OLLAMA_CONTEXT_LENGTH where it starts)", detail, 2*reviewContext, a.ID)
+	case isBelow(a.Limits.Output, reviewOutput):
+		return finding(Warn, check, "%s. That output is too small for a review: raise or remove agents.%s.max_output_tokens", detail, a.ID)
+	}
+	return finding(OK, check, "%s", detail)
+}
+
+func isBelow(limit model.Limit, tokens int) bool { return limit.Tokens > 0 && limit.Tokens < tokens }
+
+func describeLimit(limit model.Limit, unknown string) string {
+	if limit.Tokens == 0 {
+		return unknown
+	}
+	return fmt.Sprintf("%d tokens, from %s", limit.Tokens, limit.Source)
+}
+
+// checkBudget warns of each agent that a budget in dollars cannot stop.
+func checkBudget(_ context.Context, s *app.Snapshot) (findings []Finding) {
+	if s.Config.Budget.DailyUSD == 0 {
+		return nil
+	}
+	for _, a := range s.Agents {
+		if a.Client != nil && a.Pricer.Price() == nil {
+			findings = append(findings, finding(Warn, "budget",
+				"daily_usd does not count agent %s, since the price of %s is unknown; set agents.%[1]s.price, or use budget.daily_tokens", a.ID, a.Model))
+		}
+	}
+	return findings
 }

@@ -17,6 +17,7 @@ import (
 	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/mcpserve/internal/client"
 	"openprogram.internal/mcpserve/internal/config"
+	"openprogram.internal/mcpserve/internal/hosts"
 	"openprogram.internal/mcptoken"
 	"openprogram.internal/sessions"
 )
@@ -33,17 +34,14 @@ func checkToken(dir mcptoken.Dir) Finding {
 	return outcome("token", err, "matches; the client id is "+clientID)
 }
 
-func checkModes(o app.Options) (findings []Finding) {
-	root := string(o.Dir)
-	paths := []string{root}
+func checkModes(dir mcptoken.Dir, cfg *config.Config) (findings []Finding) {
+	root := string(dir)
+	paths := append(cfg.FilesWithKeys(), root)
 	for _, pattern := range []string{"config.json", "owner.json", "state.db*", "turns.lock", "server.log*", "audit", "audit/*.jsonl"} {
 		matches, _ := fs.Glob(os.DirFS(root), pattern) // The patterns are well formed.
 		for _, match := range matches {
 			paths = append(paths, filepath.Join(root, match))
 		}
-	}
-	if cfg, err := config.Load(o.Config()); err == nil { // A broken config has its own finding.
-		paths = append(paths, cfg.FilesWithKeys()...)
 	}
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
@@ -84,8 +82,10 @@ func recentAuthFailures(dir mcptoken.Dir) []Finding {
 		count, last.Local().Format(time.DateTime))}
 }
 
-func checkDatabase(ctx context.Context, store *sessions.Store) Finding {
+func checkDatabase(ctx context.Context, dir mcptoken.Dir) Finding {
 	const worthFreeing = 16e6
+	store := sessions.New(string(dir))
+	defer store.Close()
 	if err := store.Check(ctx); err != nil {
 		return outcome("database", err, "")
 	}
@@ -124,4 +124,28 @@ func checkHandshake(ctx context.Context, dir mcptoken.Dir, serverArgs []string) 
 		return outcome("handshake", fmt.Errorf("the server started, but did not list its tools: %w", err), "")
 	}
 	return finding(OK, "handshake", "a real server speaks MCP %s and offers %d tools", c.InitializeResult().ProtocolVersion, len(listed.Tools))
+}
+
+// checkHosts checks the entry of each host that has one. It starts nothing that
+// an entry names.
+func checkHosts(o app.Options, cfg *config.Config) (findings []Finding) {
+	server, err := hosts.Describe(o.Dir, o.ConfigFile, cfg.Agents)
+	if err != nil {
+		return []Finding{outcome("hosts", err, "")}
+	}
+	server.Token, _ = o.Dir.Token() // A bad token has its own finding.
+	for _, h := range hosts.All() {
+		connected, problems := h.Check(server)
+		if connected && len(problems) == 0 {
+			findings = append(findings, finding(OK, "host "+h.Name, "its entry in %s is up to date", h.File(server.Machine)))
+		}
+		for _, problem := range problems {
+			status := Warn
+			if problem.Fatal {
+				status = Fail
+			}
+			findings = append(findings, finding(status, "host "+h.Name, "%s", problem.Detail))
+		}
+	}
+	return findings
 }

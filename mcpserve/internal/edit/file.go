@@ -43,6 +43,13 @@ func WithoutPath(err error) error {
 	return err
 }
 
+// SameFile reports whether two paths are equal, or lead to one file.
+func SameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
 // A LockedFile is one that no other mcp-serve is editing. It need not exist.
 type LockedFile struct {
 	path string

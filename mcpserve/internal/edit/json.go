@@ -88,15 +88,33 @@ func (t text) addMember(object *hujson.Value, member string) text {
 		return t.insert(brace, line+outer)
 	}
 	last := members[len(members)-1]
-	indent := t.indentAt(last.Name.StartOffset)
-	member = indented(member, indent)
+	return t.addAfter(last.Value, t.indentAt(last.Name.StartOffset), brace, member)
+}
+
+// AddElement returns data with an element appended to one of its lists.
+func AddElement(data []byte, list *hujson.Value, element string) []byte {
+	t, elements, bracket := text(data), list.Value.(*hujson.Array).Elements, list.EndOffset-1
 	switch {
-	case !t.startsLine(brace):
-		return t.insert(last.Value.EndOffset, ", "+member)
-	case hasTrailingComma(members):
-		return t.insert(t.lineStart(brace), indent+member+",\n")
+	case len(elements) > 0:
+		last := elements[len(elements)-1]
+		return []byte(t.addAfter(last, t.indentAt(last.StartOffset), bracket, element))
+	case t.startsLine(bracket):
+		return []byte(t.insert(t.lineStart(bracket), t.indentAt(bracket)+t.indentStep()+element+"\n"))
 	}
-	return t.insert(t.lineStart(brace), indent+member+"\n").insert(last.Value.EndOffset, ",")
+	return []byte(t.insert(bracket, element))
+}
+
+// addAfter puts an item behind the last value of an object or a list. The item
+// gets a line of its own if the closing bracket has one.
+func (t text) addAfter(last hujson.Value, indent string, bracket int, item string) text {
+	item = indented(item, indent)
+	switch {
+	case !t.startsLine(bracket):
+		return t.insert(last.EndOffset, ", "+item)
+	case hasTrailingComma(last):
+		return t.insert(t.lineStart(bracket), indent+item+",\n")
+	}
+	return t.insert(t.lineStart(bracket), indent+item+"\n").insert(last.EndOffset, ",")
 }
 
 func (JSON) remove(t text, keys []string) text {
@@ -110,7 +128,7 @@ func (JSON) remove(t text, keys []string) text {
 		return t.splice(comma, comma+1, "")
 	}
 	switch {
-	case i < len(members)-1 || hasTrailingComma(members):
+	case i < len(members)-1 || hasTrailingComma(members[i].Value):
 		return dropCommaAfter(t, members[i]).cut(from, to)
 	case i > 0:
 		return dropCommaAfter(t.cut(from, to), members[i-1])
@@ -148,9 +166,7 @@ func lastMember(members []hujson.ObjectMember, key string) int {
 	return -1
 }
 
-func hasTrailingComma(members []hujson.ObjectMember) bool {
-	return members[len(members)-1].Value.AfterExtra != nil
-}
+func hasTrailingComma(last hujson.Value) bool { return last.AfterExtra != nil }
 
 func commentsIn(v *hujson.Value) (comments []string) {
 	list, ok := v.Value.(*hujson.Array)

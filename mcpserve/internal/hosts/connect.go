@@ -1,9 +1,14 @@
 package hosts
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 
 	"openprogram.internal/mcpserve/internal/edit"
@@ -137,4 +142,90 @@ func isExposed(path string) bool {
 	const groupAndOthers fs.FileMode = 0o077
 	info, err := os.Stat(path)
 	return err == nil && info.Mode()&groupAndOthers != 0
+}
+
+const tokenPlaceholder = "PASTE_YOUR_TOKEN_HERE"
+
+// Render returns a whole JSON or TOML document that holds the entry alone, and
+// notes on where it goes and what to expect. Without a token, the entry has a
+// placeholder.
+func (h Host) Render(s Server) (text string, notes []string, err error) {
+	notes = []string{
+		fmt.Sprintf("Merge this into %s, then restart %s. Or let `mcp-serve connect %[2]s` merge it.", h.File(s.Machine), h.Name),
+		"The token is a secret: keep the entry out of a project's own config, and of anything else that gets committed.",
+	}
+	if s.Token == "" {
+		notes = append(notes, fmt.Sprintf("Replace %s with the token that `mcp-token create` printed, or export %s and run this again.", tokenPlaceholder, mcptoken.EnvVar))
+	}
+	s.Token = cmp.Or(s.Token, tokenPlaceholder)
+	e, err := h.parse(nil)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := e.update(s); err != nil {
+		return "", nil, err
+	}
+	return string(e.doc.Bytes()), append(notes, e.advice(s)...), nil
+}
+
+// A Problem is something wrong with a host's entry.
+type Problem struct {
+	// Fatal is true if the host cannot use the server.
+	Fatal bool
+	// Detail ends with the fix, and never holds a token.
+	Detail string
+}
+
+// Check reports whether the host's config has an entry, and what is wrong with
+// it. A config that cannot be parsed counts if it has the entry's name.
+func (h Host) Check(s Server) (connected bool, problems []Problem) {
+	path := h.File(s.Machine)
+	add := func(fatal bool, format string, args ...any) {
+		problems = append(problems, Problem{Fatal: fatal, Detail: fmt.Sprintf(format, args...)})
+	}
+	e, err := h.read(path)
+	if err != nil && e != nil && bytes.Contains(e.original, []byte(entryName)) {
+		add(true, "%v", err)
+	}
+	if err != nil || !e.exists() {
+		return problems != nil, problems
+	}
+	if h.layout.strict && !json.Valid(bytes.TrimPrefix(e.original, []byte("\uFEFF"))) {
+		add(false, "%s has a comment or a trailing comma, which %s may refuse; take it out", path, h.Name)
+	}
+	if other := e.otherStateDir(s); other != "" {
+		add(false, "its entry in %s was not checked, as %s", path, e.howToSwitch(s, other))
+		return true, problems
+	}
+
+	fix := fmt.Sprintf("run `mcp-serve connect %s`, and restart %[1]s", h.Name)
+	command := e.command()
+	found, err := exec.LookPath(command)
+	switch {
+	case h.expandsIn(command) && command != s.Command: // Only the host knows what it names.
+	case err != nil && e.isWrapped(s):
+		add(true, "its entry in %s starts %s, which cannot be run from here; correct its command", path, command)
+	case err != nil:
+		add(true, "its entry in %s starts %q, which is missing or cannot be run; %s", path, command, fix)
+	case !e.isWrapped(s) && !edit.SameFile(found, s.Command):
+		add(false, "its entry in %s starts %s, and this is %s; %s", path, found, s.Command, fix)
+	}
+	if s.Token != "" && !e.fetchesToken() && strings.TrimSpace(e.token) != s.Token && (e.token != "" || !e.isWrapped(s)) {
+		add(true, "its entry in %s does not hold the current token; %s", path, fix)
+	}
+	if isExposed(path) && !e.fetchesToken() {
+		add(false, "other users can read the token in %s; %s", path, fix)
+	}
+
+	if e.isOutdated(s) {
+		add(false, "its entry in %s lacks flags, variables or a time limit that this release and config need; %s", path, fix)
+	}
+	return true, problems
+}
+
+// isOutdated reports whether an update would change more than the command and
+// the token, which have checks of their own.
+func (e *entry) isOutdated(s Server) bool {
+	oldFlags := !e.isWrapped(s) && !slices.Equal(e.flags(), e.updatedFlags(s))
+	return oldFlags || cmp.Or(e.forwardVariables(s), e.raiseTimeout(s)) == nil && e.changed()
 }

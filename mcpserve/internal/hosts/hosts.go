@@ -1,14 +1,24 @@
 // Package hosts knows each MCP host: where it keeps its config, the entry that
 // makes it start the server, and its habits.
+//
+// Start at [All], the table of hosts. [Host.Connect] writes the entry for a
+// [Server] into a host's config, [Host.Render] prints it, and [Host.Check] says
+// what is wrong with one. [HabitsOf] is all that a running server needs.
 package hosts
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"openprogram.internal/mcpserve/internal/edit"
 	"openprogram.internal/mcpserve/internal/suggest"
+	"openprogram.internal/runtime/tool"
 )
 
 // A Host is what differs between one MCP host and the next.
@@ -18,7 +28,8 @@ type Host struct {
 	program string
 	place   place
 	layout  layout
-
+	// habits are those beyond what every named host gets.
+	habits Habits
 	// project is its variable for the open folder, if it starts a server elsewhere.
 	project string
 	// oldFlags are what entries had for this host before --host implied it.
@@ -73,6 +84,8 @@ func All() []Host {
 			place:    place{variable: "CLAUDE_CONFIG_DIR", dir: ".claude", files: []string{".claude.json"}, besideDir: true},
 			layout:   layout{syntax: edit.JSON{}, strict: true, section: "mcpServers", kind: "stdio", env: "env"},
 			oldFlags: flags{"--quiet-cancel"}, expands: []string{"${"}, keys: keysFromShell,
+			// It takes the answer to a cancelled request for a protocol error.
+			habits: Habits{QuietCancel: true},
 		},
 		{
 			Name: "claude-desktop", program: "claude-desktop",
@@ -80,12 +93,15 @@ func All() []Host {
 			layout:   layout{syntax: edit.JSON{}, strict: true, section: "mcpServers", env: "env"},
 			oldFlags: flags{"--turn-timeout", "50s"}, forwarding: byValue, keys: "does not pass your shell's variables on",
 			notes: []string{"Its PATH is not your shell's: name commands and upstreams by absolute path in config.json."},
+			// It gives up on a call after about a minute, and has no setting for that.
+			habits: Habits{ReplyWithin: 50 * time.Second},
 		},
 		{
 			Name: "cursor", program: "cursor",
 			place:   place{dir: ".cursor", files: []string{"mcp.json"}},
 			layout:  layout{syntax: edit.JSON{}, section: "mcpServers", kind: "stdio", env: "env"},
 			project: "${workspaceFolder}", oldFlags: flags{"--turn-timeout", "50s"}, expands: []string{"${"}, keys: keysFromDesktop,
+			habits: Habits{ReplyWithin: 50 * time.Second}, // It gives up as Claude Desktop does.
 		},
 		{
 			Name: "vscode", program: "code",
@@ -109,6 +125,9 @@ func All() []Host {
 			place:   place{baseVariable: "GEMINI_CLI_HOME", dir: ".gemini", files: []string{"settings.json"}},
 			layout:  layout{syntax: edit.JSON{}, section: "mcpServers", env: "env", timeout: "timeout", timeoutUnit: time.Millisecond},
 			expands: []string{"$"}, forwarding: byReference, keys: keysByName,
+			// It parses a result's first text as its structuredContent, and then
+			// rejects the result unless that is an object.
+			habits: Habits{DropArgument: "wait_for_previous", WrapJSON: true},
 		},
 		{
 			Name: "opencode", program: "opencode",
@@ -140,4 +159,109 @@ func Named(name string) (Host, error) {
 		return Host{}, fmt.Errorf("unknown host %q; did you mean %q? The hosts are %s", name, closest, all)
 	}
 	return Host{}, fmt.Errorf("unknown host %q; use one of %s", name, all)
+}
+
+// Habits are the allowances that the server makes for a host. The zero value
+// makes none, and is what a server without --host has.
+type Habits struct {
+	// MaxText, unless zero, bounds the text of a result, in bytes.
+	MaxText int
+	// RepairArguments corrects unambiguous slips before the gate sees them.
+	RepairArguments bool
+	// DropArgument names an argument that the host adds to every tool.
+	DropArgument string
+	// WrapJSON repeats JSON that is not an object inside one, as structuredContent.
+	WrapJSON bool
+	// QuietCancel leaves a request that the host cancelled unanswered.
+	QuietCancel bool
+	// ReplyWithin, unless zero, is how long a call may wait for a turn.
+	ReplyWithin time.Duration
+}
+
+// HabitsOf returns the habits of the named host.
+func HabitsOf(name string) (Habits, error) {
+	h, err := Named(name)
+	if err != nil {
+		return Habits{}, fmt.Errorf("want one of %s", strings.Join(Names(), ", "))
+	}
+	h.habits.MaxText, h.habits.RepairArguments = tool.MaxHostText, true
+	return h.habits, nil
+}
+
+// A place is where a host keeps its user-level config: by default, in base/dir
+// below the home directory.
+type place struct {
+	base, dir string
+	// variable, if it is set, replaces base/dir, and baseVariable replaces base.
+	variable, baseVariable string
+	// desktop makes base the platform's folder for applications' settings.
+	desktop bool
+	// besideDir puts the files next to dir, unless variable is set.
+	besideDir bool
+	// files are all read by the host, and a later one overrides an earlier.
+	files []string
+}
+
+// A Machine is where the hosts are installed. Their variables are read from
+// this process's environment.
+type Machine struct{ Home, GOOS string }
+
+// locate returns the host's own directory, and the paths of its files.
+func (p place) locate(m Machine) (dir string, files []string) {
+	if p.desktop && m.GOOS == "darwin" {
+		p.base = "Library/Application Support"
+	} else if p.desktop {
+		p.base, p.baseVariable = ".config", "XDG_CONFIG_HOME"
+	}
+	base := cmp.Or(directoryIn(p.baseVariable), filepath.Join(cmp.Or(m.Home, "~"), p.base))
+	dir = cmp.Or(directoryIn(p.variable), filepath.Join(base, p.dir))
+	parent := dir
+	if p.besideDir {
+		parent = cmp.Or(directoryIn(p.variable), base)
+	}
+	for _, name := range p.files {
+		files = append(files, filepath.Join(parent, name))
+	}
+	return dir, files
+}
+
+// directoryIn ignores a relative path, which would put the token in whatever
+// project the owner happens to be in.
+func directoryIn(variable string) string {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return dir
+	}
+	return ""
+}
+
+// Installed reports whether the host has left its settings, or is on PATH.
+func (h Host) Installed(m Machine) bool {
+	dir, files := h.place.locate(m)
+	_, err := exec.LookPath(h.program)
+	return err == nil || slices.ContainsFunc(append(files, dir), exists)
+}
+
+// File returns the config that holds the entry, or else the one to add it to.
+func (h Host) File(m Machine) string {
+	_, files := h.place.locate(m)
+	present := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !exists(file) })
+	if len(present) == 0 {
+		return files[0]
+	}
+	for _, file := range present[:len(present)-1] {
+		if h.holdsEntry(file) && !h.holdsEntry(present[len(present)-1]) {
+			return file
+		}
+	}
+	return present[len(present)-1]
+}
+
+func (h Host) holdsEntry(file string) bool {
+	e, err := h.read(file)
+	return err == nil && e.exists()
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

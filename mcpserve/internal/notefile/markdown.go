@@ -1,6 +1,9 @@
 package notefile
 
 import (
+	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -95,4 +98,158 @@ func under(headings []block, text string) string {
 		return path + ":\n" + text
 	}
 	return path + ": " + text
+}
+
+// What follows finds where Markdown's blocks begin and end, as their writer meant
+// them. A CommonMark parser would not: it takes an indented list for prose and
+// an indented comment for code, and lets a fence whose code is outdented swallow
+// the rest of the file.
+type blockKind int
+
+const (
+	paragraph blockKind = iota
+	listItem
+	heading
+	divider
+)
+
+// A block is a heading, a divider, or else a paragraph or an outermost list item together
+// with any code that follows it.
+type block struct {
+	kind  blockKind
+	line  int
+	lines []string
+	// level is a heading's depth, or the least indent of what is nested in an item.
+	level int
+}
+
+func (b block) text() string { return strings.TrimSpace(strings.Join(b.lines, "\n")) }
+
+// A splitter gathers lines into blocks.
+type splitter struct {
+	frontMatter, atxHeading, underline, divider, marker, fenceStart *regexp.Regexp
+
+	blocks []block
+	// fence is what opened the code block that is being read, or "".
+	fence string
+	// fenceIndent is the least indent of a line in that block.
+	fenceIndent int
+	// commentLine is where the comment that is being read began, or 0.
+	commentLine int
+	// afterBlank is set when the last block may have ended, and closed when it has.
+	afterBlank, closed bool
+}
+
+func splitBlocks(text string) ([]block, error) {
+	s := splitter{
+		frontMatter: regexp.MustCompile(`\A\s*---[ \t]*\n[\w-]+:.*\n(?s:.*?)(?m:^---[ \t]*$)`),
+		atxHeading:  regexp.MustCompile(`^ {0,3}(#{1,6})(?:[\t\p{Zs}]+(.*?))??(?:[ \t]+#+)?$`),
+		underline:   regexp.MustCompile(`^ {0,3}(=+|--+)$`),
+		divider:     regexp.MustCompile(`^ {0,3}((\* *){3,}|(- *){3,}|(_ *){3,})$`),
+		marker:      regexp.MustCompile(`^\s*(?:[-*+•]|(\d{1,9}[.)]))(?:[\t\p{Zs}]+|$)`),
+		fenceStart:  regexp.MustCompile("^\\s*(?:(`{3,})[^`]*|(~{3,}).*)$"),
+		closed:      true,
+	}
+	skipped := s.frontMatter.FindString(text)
+	number := strings.Count(skipped, "\n")
+	for line := range strings.Lines(text[len(skipped):]) {
+		number++
+		s.add(strings.TrimRight(line, " \t\n"), number)
+	}
+	if s.commentLine != 0 {
+		return nil, fmt.Errorf("%d: the comment that starts here hides the rest of the file; end it with -->", s.commentLine)
+	}
+	return s.blocks, nil
+}
+
+func (s *splitter) add(line string, number int) {
+	if line != "" && indentOf(line) < s.fenceIndent {
+		s.fence = ""
+	}
+	if s.fence != "" {
+		if trimmed := strings.TrimSpace(line); strings.HasPrefix(trimmed, s.fence) && strings.Trim(trimmed, s.fence) == "" {
+			s.fence = ""
+		}
+		s.extend(line, number)
+		return
+	}
+	line, wasComment := s.withoutComment(line, number)
+	switch {
+	case line == "":
+		s.afterBlank = s.afterBlank || !wasComment
+	case s.fenceStart.MatchString(line), s.isOpen(listItem) && indentOf(line) >= s.last().level:
+		s.extend(line, number)
+	default:
+		s.addText(line, number)
+	}
+	marker := s.marker.FindString(line)
+	if match := s.fenceStart.FindStringSubmatch(line[len(marker):]); match != nil {
+		s.fence, s.fenceIndent = match[1]+match[2], 0
+		if marker != "" { // Code that starts on an item's first line ends with that item.
+			s.fenceIndent = indentOf(line) + 2
+		}
+	}
+}
+
+// addText takes a line that is neither blank, nor code, nor nested in an item.
+func (s *splitter) addText(line string, number int) {
+	if match := s.atxHeading.FindStringSubmatch(line); match != nil {
+		s.start(block{heading, number, []string{match[2]}, len(match[1])})
+	} else if s.isOpen(paragraph) && !s.afterBlank && len(s.last().lines) == 1 && s.underline.MatchString(line) {
+		s.last().kind, s.last().level, s.closed = heading, 1, true
+		if strings.Contains(line, "-") {
+			s.last().level = 2
+		}
+	} else if s.divider.MatchString(line) {
+		s.start(block{divider, number, []string{line}, 0})
+	} else if match := s.marker.FindStringSubmatch(line); match != nil {
+		// A number is kept, since the items may be steps.
+		first := strings.TrimSpace(match[1] + " " + line[len(match[0]):])
+		s.start(block{listItem, number, []string{first}, indentOf(line) + 2})
+	} else if s.afterBlank {
+		s.start(block{paragraph, number, []string{line}, 0})
+	} else {
+		s.extend(line, number)
+	}
+}
+
+// withoutComment drops an HTML comment that starts a line. Whoever reads the
+// rendered file does not see one, so it must not become a note.
+func (s *splitter) withoutComment(line string, number int) (rest string, wasComment bool) {
+	for s.commentLine != 0 || strings.HasPrefix(strings.TrimSpace(line), "<!--") {
+		var ended bool
+		_, line, ended = strings.Cut(line, "-->")
+		wasComment = true
+		if !ended {
+			s.commentLine = cmp.Or(s.commentLine, number)
+			break
+		}
+		s.commentLine = 0
+	}
+	return line, wasComment
+}
+
+func (s *splitter) last() *block { return &s.blocks[len(s.blocks)-1] }
+
+func (s *splitter) isOpen(kind blockKind) bool { return !s.closed && s.last().kind == kind }
+
+func (s *splitter) start(b block) {
+	s.blocks = append(s.blocks, b)
+	s.afterBlank, s.closed = false, b.kind == heading || b.kind == divider
+}
+
+// extend adds a line to the last block, or starts a paragraph if that is closed.
+func (s *splitter) extend(line string, number int) {
+	if s.closed {
+		s.start(block{kind: paragraph, line: number})
+	}
+	if s.afterBlank {
+		s.last().lines = append(s.last().lines, "")
+	}
+	s.last().lines, s.afterBlank = append(s.last().lines, line), false
+}
+
+func indentOf(line string) int {
+	margin := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+	return len(margin) + 3*strings.Count(margin, "\t")
 }

@@ -39,6 +39,11 @@ func markdownExamples() []example {
 		{"a heading that is itself a rule", "# Rules\n## Never push\n## Git\n#tag text", []string{"Rules > Never push", "Rules > Git: #tag text"}},
 		{"no-break spaces, as from a web page", "#\u00a0Git\n-\u00a0One\n-\u00a0Two", []string{"Git: One", "Git: Two"}},
 		{"a heading over an empty item", "# Only\n*", []string{"Only"}},
+		{"an indented list", "Never:\n    - push\n    - force", []string{"Never: push", "Never: force"}},
+		{"an indented comment", "Shown\n\n    <!-- hidden -->", []string{"Shown"}},
+		{"an outdented comment in an item", "- One\n  <!-- a\nhidden\n-->\n- Two", []string{"One", "Two"}},
+		{"outdented code in an item", "1. Run:\n   ```\nmake\n   ```\n2. Next", []string{"1. Run:\n   ```\nmake\n   ```", "2. Next"}},
+		{"a divider behind two lines", "One\ntwo\n---\n- Next", []string{"One\ntwo", "Next"}},
 		{"nothing", " \n", nil},
 	}
 }

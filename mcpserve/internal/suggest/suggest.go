@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -23,6 +24,15 @@ func Closest(word string, known []string) (string, bool) {
 		}
 	}
 	return best, best != ""
+}
+
+// Hint asks whether the [Closest] known word was meant. If there is none, it
+// returns otherwise.
+func Hint(word string, known []string, otherwise string) string {
+	if closest, ok := Closest(word, known); ok {
+		return fmt.Sprintf("did you mean %q?", closest)
+	}
+	return otherwise
 }
 
 // typos counts the typing mistakes between two words. Two letters in the wrong
