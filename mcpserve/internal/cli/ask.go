@@ -16,10 +16,15 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcpserve/internal/client"
+	"openprogram.internal/mcpserve/internal/server"
+	"openprogram.internal/mcptoken"
 	"openprogram.internal/runtime/agent"
 	"openprogram.internal/sessions"
 )
@@ -97,7 +102,7 @@ func (p *program) ask(ctx context.Context, sessionID, agentID, prompt string) er
 
 // newSession does what session_new does, which the config may not expose.
 func (p *program) newSession(ctx context.Context, agentID string) (id string, err error) {
-	err = p.withApp(func(ctx context.Context, a *app.App, _ []string) error {
+	err = p.useApp(func(a *app.App) error {
 		if err := checkAgent(a.Snapshot(), agentID); err != nil {
 			return err
 		}
@@ -107,7 +112,7 @@ func (p *program) newSession(ctx context.Context, agentID string) (id string, er
 		}
 		id = sessions.NewSessionID()
 		return a.Snapshot().Store.CreateSession(ctx, sessions.Session{ID: id, Agent: agentID, Source: caller.Source(), Principal: a.Principal})
-	})(ctx, nil)
+	})
 	return id, err
 }
 
@@ -168,4 +173,126 @@ func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}
+}
+
+// printTurnCost reports what a session has spent since a turn began. The answer
+// matters more, so a fault here is only a warning.
+func (p *program) printTurnCost(ctx context.Context, sessionID string, began time.Time) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second) // A cancelled turn has a cost too.
+	defer cancel()
+	err := p.withStore(func(ctx context.Context, store *sessions.Store, _ []string) error {
+		total, err := store.SessionSpending(ctx, began, sessionID)
+		if total.Requests > 0 {
+			fmt.Fprintf(p.stderr, "cost: %s, for %s%s\n", costOf(total), aboutSign(total), usage(total.Usage))
+		}
+		return err
+	})(ctx, nil)
+	if err != nil {
+		fmt.Fprintln(p.stderr, "Warning: the turn's cost could not be read:", escape(err.Error()))
+	}
+}
+
+func (p *program) callCommand() command {
+	return command{
+		usage:   "mcp-serve call TOOL [JSON]",
+		summary: "Call a tool through a real server, as a host would.\nTOOL is one of the six, or a runtime tool, which goes through tool_call.",
+		example: "mcp-serve call tools_list\nmcp-serve call memory_search '{\"query\":\"coffee\"}'",
+		run: func(ctx context.Context, args []string) error {
+			arguments, err := jsonArgument(args[1:])
+			if err != nil {
+				return err
+			}
+			name, input := args[0], any(arguments)
+			if !server.Offers(name) {
+				name, input = "tool_call", struct {
+					Name      string          `json:"name"`
+					Arguments json.RawMessage `json:"arguments"`
+				}{name, arguments}
+			}
+			status := p.newStatusLine()
+			c, err := p.startServer(ctx, status, status.show)
+			if err != nil {
+				return err
+			}
+			text, err := callTool(ctx, c, name, input)
+			c.Close()
+			status.clear()
+			if err == nil {
+				p.println(text)
+			}
+			return err
+		},
+	}
+}
+
+// jsonArgument reads the optional last argument of call and tools run.
+func jsonArgument(args []string) (json.RawMessage, error) {
+	if len(args) == 0 {
+		return json.RawMessage("{}"), nil
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(args[0]), &fields); err != nil {
+		return nil, usageError(`JSON must be one object, quoted for the shell, such as '{"query":"coffee"}'`)
+	}
+	return json.RawMessage(args[0]), nil
+}
+
+// tokenIn returns the token that a child server will accept: the variable's, or
+// else the file's.
+func tokenIn(dir mcptoken.Dir) (string, error) {
+	token := presentedToken()
+	if token == "" {
+		return dir.Token()
+	}
+	_, err := dir.Authenticate(token)
+	return token, err
+}
+
+func presentedToken() string { return strings.TrimSpace(os.Getenv(mcptoken.EnvVar)) }
+
+// startServer runs a child server, whose log goes to status.
+func (p *program) startServer(ctx context.Context, status *statusLine, progress func(string)) (*client.Client, error) {
+	o, err := p.options()
+	if err != nil {
+		return nil, err
+	}
+	token, err := tokenIn(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	// We are the host here, and we take whole results and wait for them.
+	env := []string{mcptoken.EnvVar + "=" + token, "OPENPROGRAM_MCP_HOST=", "OPENPROGRAM_MCP_REPLY_WITHIN="}
+	c, err := client.Start(ctx, client.Options{Args: serverArgs(o), Env: env, Stderr: status, Progress: progress})
+	if err != nil {
+		return nil, errors.Join(ctx.Err(), errors.New("the server did not start; `mcp-serve doctor` says why"))
+	}
+	return c, nil
+}
+
+// callTool returns the text of a call's result. An error result is an error.
+func callTool(ctx context.Context, c *client.Client, name string, arguments any) (string, error) {
+	result, err := c.Call(ctx, name, arguments)
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		return "", fmt.Errorf("%s (JSON-RPC error %d)", refusal.Message, refusal.Code)
+	} else if err != nil {
+		return "", err
+	}
+	var texts []string
+	for _, content := range result.Content {
+		switch content := content.(type) {
+		case *mcp.TextContent:
+			texts = append(texts, content.Text)
+		case *mcp.ImageContent:
+			texts = append(texts, imageLabel(content.MIMEType, content.Data))
+		}
+	}
+	text := strings.Join(texts, "\n")
+	if result.IsError {
+		return "", errors.New(text)
+	}
+	return text, nil
+}
+
+func imageLabel(mediaType string, data []byte) string {
+	return fmt.Sprintf("[%s, %d bytes]", mediaType, len(data))
 }

@@ -1,4 +1,8 @@
 // Package cli is mcp-serve's command line. It owns stdin, stdout and stderr.
+//
+// Start at [Main]. With no command it serves a host. The owner's commands are
+// listed in cli.go, and each has its help, flags and work in the file of its
+// subject.
 package cli
 
 import (
@@ -9,13 +13,11 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
+	"runtime"
 	"syscall"
 	"time"
 
-	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/mcpserve/internal/hosts"
-	"openprogram.internal/mcptoken"
 )
 
 // A program is one run of the command line.
@@ -56,10 +58,11 @@ func Main(version string, args []string) int {
 	defer stop()
 
 	p := &program{version: version, stdin: os.Stdin, stdout: &stickyWriter{w: os.Stdout}, stderr: os.Stderr}
-	chosen, err := p.run(ctx, args)
+	chosen, args, err := p.parse(args)
 	if errors.Is(err, flag.ErrHelp) {
-		err = nil
-		fmt.Fprint(p.stdout, helpFor(chosen))
+		_, err = fmt.Fprint(p.stdout, p.helpFor(chosen))
+	} else if err == nil {
+		err = chosen.run(ctx, args)
 	}
 	if err == nil && !errors.Is(p.stdout.err, syscall.EPIPE) {
 		err = p.stdout.err
@@ -71,7 +74,7 @@ func Main(version string, args []string) int {
 	case errors.Is(err, errFindings):
 		return 3
 	case isUsageError:
-		p.printError(fmt.Sprintf("%v\nUsage: %s (--help says more)", err, chosen.ShortUsage))
+		p.printError(fmt.Sprintf("%v\nUsage: %s (--help says more)", err, chosen.usage))
 		return 2
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		p.printError("cancelled")
@@ -95,52 +98,29 @@ func (p *program) printError(message string) {
 	}
 }
 
-// options returns the settings that the common flags and variables give.
-func (p *program) options() (app.Options, error) {
-	dir, err := mcptoken.Locate(p.stateDir)
-	if err != nil {
-		return app.Options{}, err
+// rootCommand returns the server's command, with the owner's below it.
+func (p *program) rootCommand() command {
+	return command{
+		usage:   "mcp-serve",
+		summary: "Serve MCP on stdin and stdout, to a host that presents the token.",
+		example: "mcp-serve init --model ollama/qwen3 --projects ~/src\nmcp-serve connect",
+		run:     p.serve,
+		sub: []command{
+			p.initCommand(), p.connectCommand(), p.hostCommand(), p.reviewCommand(), p.askCommand(), p.callCommand(), p.doctorCommand(),
+			p.toolsCommand(), p.exposeCommand(),
+			p.sessionsCommand(), p.memoryCommand(), p.usageCommand(), p.logsCommand(), p.auditCommand(), p.backupCommand(), p.compactCommand(), p.versionCommand(),
+		},
 	}
-	o := app.Options{Dir: dir, HostDir: p.hostDir(), TurnTimeout: p.turnTimeout, Version: p.version, Stderr: p.stderr}
-	o.HostName, o.Habits = p.hostName, p.hostHabits
-	o.Habits.QuietCancel = o.Habits.QuietCancel || p.quietCancel
-	if p.replyWithin != nil {
-		o.Habits.ReplyWithin = *p.replyWithin
-	}
-	if p.configFile != "" {
-		o.ConfigFile, err = absolute(p.configFile)
-	}
-	return o, err
 }
 
-// installed is [program.options] for a command that has nothing to work on
-// until there is a state directory.
-func (p *program) installed() (app.Options, error) {
-	o, err := p.options()
-	if err != nil {
-		return o, err
+func (p *program) versionCommand() command {
+	return command{
+		usage:   "mcp-serve version",
+		summary: "Print the version.",
+		example: "mcp-serve version",
+		run: func(context.Context, []string) error {
+			fmt.Fprintf(p.stdout, "mcp-serve %s (%s %s/%s)\n", p.version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return nil
+		},
 	}
-	if _, err := os.Stat(string(o.Dir)); errors.Is(err, os.ErrNotExist) {
-		return o, fmt.Errorf("there is no state directory at %s; run `mcp-token create`, or name it with --state-dir", o.Dir)
-	}
-	return o, o.Dir.Ensure()
-}
-
-// serverArgs are the flags that make a child server use this installation.
-func serverArgs(o app.Options) []string {
-	args := []string{"--state-dir", string(o.Dir), "--project", o.HostDir, "--turn-timeout", o.TurnTimeout.String()}
-	if o.ConfigFile != "" {
-		args = append(args, "--config", o.ConfigFile)
-	}
-	return args
-}
-
-// absolute makes a typed path absolute, and expands a leading "~".
-func absolute(path string) (string, error) {
-	home, _ := os.UserHomeDir() // ExpandHome reports a missing home if it needs one.
-	path, err := mcptoken.ExpandHome(path, home)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(path)
 }

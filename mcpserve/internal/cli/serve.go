@@ -70,10 +70,10 @@ func (p *program) serve(ctx context.Context, _ []string) (err error) {
 }
 
 // auditAuthFailure is silent about its own failure, since stderr must hold
-// one fixed line, and it prunes nothing, since the config has not been read.
+// one fixed line.
 func auditAuthFailure(dir mcptoken.Dir) {
 	if dir.Private() {
-		log := audit.New(string(dir), 0)
+		log := auditLog(dir)
 		_ = log.Write(audit.Entry{Event: audit.AuthFailed})
 		_ = log.Close()
 	}

@@ -6,13 +6,15 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
+
+const exampleSession = "mcp_5f0c9a7e31d84b62a0c47e19d3b8f264"
 
 func (p *program) sessionsCommand() command {
 	var (
@@ -112,19 +114,6 @@ func (p *program) sessionsCommand() command {
 	}
 }
 
-// withStore gives a command the store. It does not load the config, so stored
-// data can be reached even when the config is broken.
-func (p *program) withStore(run func(context.Context, *sessions.Store, []string) error) func(context.Context, []string) error {
-	return func(ctx context.Context, args []string) error {
-		o, err := p.installed()
-		if err != nil {
-			return err
-		}
-		store := sessions.New(string(o.Dir))
-		return errors.Join(run(ctx, store, args), store.Close())
-	}
-}
-
 // forEach calls do for each id, and prints done for those that succeed. It goes
 // on past a failure, and returns all the errors.
 func (p *program) forEach(ids []string, done string, do func(id string) error) (failures error) {
@@ -136,23 +125,6 @@ func (p *program) forEach(ids []string, done string, do func(id string) error) (
 		p.println(done + " " + id + ".")
 	}
 	return failures
-}
-
-func limitFlag(limit *int, byDefault int) func(*flag.FlagSet) {
-	usage := "print at most `N`"
-	if byDefault > 0 {
-		usage += fmt.Sprintf(" (default %d)", byDefault)
-	}
-	return func(fs *flag.FlagSet) {
-		*limit = byDefault
-		fs.Func("limit", usage, func(value string) (err error) {
-			*limit, err = strconv.Atoi(value)
-			if err != nil || *limit < 0 {
-				return errors.New("want a whole number, or 0 for all")
-			}
-			return nil
-		})
-	}
 }
 
 func (p *program) rewindSession(ctx context.Context, view ownerView, args []string) error {
@@ -222,3 +194,32 @@ type hitRow struct {
 func (r hitRow) cells() []string {
 	return []string{r.SessionID, r.MessageID, strings.Join(strings.Fields(r.Snippet), " ")}
 }
+
+// inProject is the part of a row that says where its subject belongs.
+type inProject struct {
+	Project string `json:"project,omitempty"`
+}
+
+func (in inProject) project() string { return in.Project }
+
+func projectLabel(project string) string { return cmp.Or(project, "global") }
+
+type projectRow interface {
+	row
+	project() string
+}
+
+// listByProject is [list] with a column for the project, unless every row is global.
+func listByProject[R projectRow](p *program, header string, rows []R) error {
+	if p.json || !slices.ContainsFunc(rows, func(r R) bool { return r.project() != "" }) {
+		return list(p, header, rows)
+	}
+	// The last column is the wide one.
+	beforeLast := func(cells []string, cell string) plainRow { return slices.Insert(cells, len(cells)-1, cell) }
+	header = strings.Join(beforeLast(strings.Split(header, "\t"), "PROJECT"), "\t")
+	return list(p, header, rowsOf(rows, func(r R) plainRow { return beforeLast(r.cells(), projectLabel(r.project())) }))
+}
+
+type plainRow []string
+
+func (r plainRow) cells() []string { return r }

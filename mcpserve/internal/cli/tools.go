@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/mcpserve/internal/app"
@@ -26,25 +29,6 @@ func (p *program) toolsCommand() command {
 			example: `mcp-serve tools run shared_read '{"path":"app/README.md"}'`,
 			run:     p.withApp(p.runTool),
 		}},
-	}
-}
-
-// withApp opens the installation for one of the owner's commands.
-func (p *program) withApp(run func(context.Context, *app.App, []string) error) func(context.Context, []string) error {
-	return func(ctx context.Context, args []string) error {
-		o, err := p.installed()
-		if err != nil {
-			return err
-		}
-		a, err := app.Open(o)
-		if err != nil {
-			return err
-		}
-		defer a.Close()
-		if err = run(ctx, a, args); err != nil && a.Secrets().In(err.Error()) {
-			return errors.New(a.Secrets().Hide(err.Error()))
-		}
-		return err
 	}
 }
 
@@ -103,12 +87,44 @@ func explainRun(ctx context.Context, a *app.App, name string, err error) error {
 	if !errors.Is(err, gate.ErrUnknownTool) {
 		return err
 	}
+	return fmt.Errorf("%w; %s", err, hintForTool(name, a.Snapshot().Gate.All(ctx)))
+}
+
+// hintForTool says what to do about a name that none of the tools has.
+func hintForTool(name string, tools []*tool.Tool) string {
 	var names []string
-	for _, t := range a.Snapshot().Gate.All(ctx) {
+	for _, t := range tools {
 		names = append(names, t.Name)
 	}
-	if near, ok := suggest.Closest(name, names); ok {
-		return fmt.Errorf("%w; did you mean %q?", err, near)
+	return suggest.Hint(name, names, "`mcp-serve tools` lists them")
+}
+
+// A terminalApprover asks the owner, one question at a time.
+type terminalApprover struct {
+	questions io.Writer
+	answers   *bufio.Reader
+	asking    chan struct{} // It is full while a question is open.
+}
+
+func newTerminalApprover(answers io.Reader, questions io.Writer) terminalApprover {
+	return terminalApprover{questions: questions, answers: bufio.NewReader(answers), asking: make(chan struct{}, 1)}
+}
+
+func (t terminalApprover) Approve(ctx context.Context, question string) bool {
+	select {
+	case t.asking <- struct{}{}:
+	case <-ctx.Done():
+		return false
 	}
-	return fmt.Errorf("%w; `mcp-serve tools` lists them", err)
+	fmt.Fprint(t.questions, escape(question), " [y/N] ")
+	answer, err := interruptible(ctx, func() (string, error) {
+		defer func() { <-t.asking }() // The next question waits even for a read that was abandoned.
+		return t.answers.ReadString('\n')
+	})
+	if err != nil {
+		fmt.Fprintln(t.questions) // No Enter has ended the line.
+		return false
+	}
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
 }

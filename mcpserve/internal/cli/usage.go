@@ -107,20 +107,3 @@ func costOf(t sessions.Total) string {
 	}
 	return known + " + unknown"
 }
-
-// printTurnCost reports what a session has spent since a turn began. The answer
-// matters more, so a fault here is only a warning.
-func (p *program) printTurnCost(ctx context.Context, sessionID string, began time.Time) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second) // A cancelled turn has a cost too.
-	defer cancel()
-	err := p.withStore(func(ctx context.Context, store *sessions.Store, _ []string) error {
-		total, err := store.SessionSpending(ctx, began, sessionID)
-		if total.Requests > 0 {
-			fmt.Fprintf(p.stderr, "cost: %s, for %s%s\n", costOf(total), aboutSign(total), usage(total.Usage))
-		}
-		return err
-	})(ctx, nil)
-	if err != nil {
-		fmt.Fprintln(p.stderr, "Warning: the turn's cost could not be read:", escape(err.Error()))
-	}
-}
