@@ -99,18 +99,9 @@ func writePrivate(path string, content []byte) error {
 	return f.Sync()
 }
 
-// removeDraftLink removes the draft if it is a hard link to file. That happens
-// when a writer is killed just after it has linked the draft into place.
-func (d Dir) removeDraftLink(file fs.FileInfo) {
-	if d.isDraft(file) {
-		_ = os.Remove(d.draft()) // A read-only directory is no reason to refuse the token.
-	}
-}
-
+// isDraft reports whether the draft is a hard link to file. That happens when a
+// writer is killed just after it has linked the draft into place.
 func (d Dir) isDraft(file fs.FileInfo) bool {
-	if !hasHardLinks(file) {
-		return false
-	}
 	draft, err := os.Lstat(d.draft())
 	return err == nil && os.SameFile(draft, file)
 }

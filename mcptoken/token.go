@@ -86,7 +86,9 @@ func (d Dir) Token() (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("read the token: %w", err)
 	}
-	d.removeDraftLink(info)
+	if d.isDraft(info) {
+		_ = os.Remove(d.draft()) // A read-only directory is no reason to refuse the token.
+	}
 	return token, nil
 }
 

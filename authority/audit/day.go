@@ -53,7 +53,6 @@ type dayFile struct {
 	*os.File
 	day  day
 	info fs.FileInfo
-	end  int64 // This is the offset after our last line.
 }
 
 func openDayFile(dir string, d day) (*dayFile, error) {
@@ -90,12 +89,11 @@ func (f *dayFile) append(line []byte) error {
 			return err
 		}
 		before := [1]byte{'\n'}
-		if start := end - int64(len(line)); start > 0 && start != f.end {
+		if start := end - int64(len(line)); start > 0 {
 			if _, err := f.ReadAt(before[:], start-1); err != nil {
 				return err
 			}
 		}
-		f.end = end
 		if before[0] == '\n' {
 			return nil
 		}

@@ -44,6 +44,9 @@ func parseMarkdown(text string) (notes []noteAt, _ error) {
 			prose, used = joinParagraphs(blocks)
 			notes, leadIn = append(notes, plainNote(under(headings, prose), b.line)), ""
 		}
+		if len(notes) > 0 && notes[len(notes)-1].Validate() != nil {
+			break // The file will be refused, and each further note would copy a huge heading.
+		}
 		blocks = blocks[used:]
 	}
 	return notes, nil

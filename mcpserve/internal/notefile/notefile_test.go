@@ -110,6 +110,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	all := mistakes()
 	all["# A\n\n<!-- to do\n- one\n\n<!-- more\n- two"] = "f:3: the comment that starts here"
 	all["- a\n- "+strings.Repeat("b", 65<<10)] = "f:2: a note with its tags may be at most"
+	all["# "+strings.Repeat("h", 1<<20)+strings.Repeat("\n- item", 1000)] = "f:2: a note with its tags may be at most"
 	for text, want := range all {
 		if notes, err := Parse("f", []byte(text)); notes != nil || err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %s", text, err, want)
