@@ -1,0 +1,62 @@
+package review
+
+import (
+	"testing"
+
+	"openprogram.internal/runtime/agent"
+	"openprogram.internal/sessions"
+)
+
+func TestResolve(t *testing.T) {
+	configured := []agent.Agent{{ID: "critic"}, {ID: "poet"}}
+	last := sessions.Review{
+		Round: 1, Ended: true, Focus: "Locks.", Effort: "low", Agents: []string{"critic"},
+		Subject: sessions.Subject{Path: "src", Base: "HEAD~1", Head: "topic", Staged: true, Pinned: "abc"},
+	}
+	for _, tt := range []struct {
+		name   string
+		req    Request
+		change func(*sessions.Review)
+	}{
+		{"all is remembered", Request{}, func(*sessions.Review) {}},
+		{"the same base stays pinned", Request{Base: "HEAD~1"}, func(*sessions.Review) {}},
+		{"another base drops the head and the pin", Request{Base: "main"}, func(r *sessions.Review) {
+			r.Subject = sessions.Subject{Path: "src", Base: "main", Staged: true}
+		}},
+		{"another head", Request{Head: "fix"}, func(r *sessions.Review) { r.Subject.Head = "fix" }},
+		{"staged is turned off", Request{Staged: new(false)}, func(r *sessions.Review) { r.Subject.Staged = false }},
+		{"focus and effort", Request{Focus: "Races.", Effort: "high"}, func(r *sessions.Review) { r.Focus, r.Effort = "Races.", "high" }},
+		{"each agent once", Request{Agents: []string{"poet", "main", "poet"}}, func(r *sessions.Review) { r.Agents = []string{"poet", "main"} }},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			want := last
+			want.Round, want.Ended = 2, false
+			tt.change(&want)
+			got, err := resolve(last, tt.req, configured)
+			if err != nil {
+				t.Fatal(err)
+			}
+			equal(t, got, want)
+		})
+	}
+
+	first, err := resolve(sessions.Review{}, Request{}, nil)
+	if equal(t, first, sessions.Review{Round: 1, Agents: []string{"main"}}); err != nil {
+		t.Error(err)
+	}
+	if _, err := resolve(last, Request{}, nil); err == nil {
+		t.Error("an agent that has left the config was kept")
+	}
+}
+
+func TestPin(t *testing.T) {
+	for _, tt := range []struct{ base, pinned, want string }{
+		{"", "", "now"},
+		{"HEAD~2", "", "now"},
+		{"HEAD~2", "earlier", "earlier"},
+		{"main", "", ""},
+		{"HEAD~2..HEAD", "", ""},
+	} {
+		equal(t, pin(sessions.Subject{Base: tt.base, Pinned: tt.pinned}, "now"), sessions.Subject{Base: tt.base, Pinned: tt.want})
+	}
+}

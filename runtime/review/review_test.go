@@ -1,0 +1,195 @@
+package review_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/gate"
+	"openprogram.internal/runtime/model"
+	"openprogram.internal/runtime/review"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
+)
+
+func equal[T any](t *testing.T, got, want T, options ...cmp.Option) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, options...); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestEventsTellOfEachStep(t *testing.T) {
+	p := testProject(t)
+	var events []tool.Event
+	p.call.Progress = func(e tool.Event) { events = append(events, e) }
+	p.write("a.txt", "one\ntwo\n")
+	p.script(reporting("app/a.txt", "two", "Wrong"), saying("One defect."))
+	result := p.run(t, review.Request{})
+
+	working := func(e tool.Event) tool.Event { return review.Working{Agent: "main", Part: 1, Parts: 1, Event: e} }
+	equal(t, events, []tool.Event{
+		review.Started{ReviewID: result.ID, Round: 1, Files: 1},
+		working(agent.Started{SessionID: result.Reviewers[0].SessionID}),
+		working(agent.Calling{Step: 1, Tool: "report_finding"}),
+		review.Reported{Agent: "main", Path: "a.txt", Line: 2},
+		working(agent.Waiting{Step: 2}),
+		review.Done{Agent: "main"},
+	})
+}
+
+func TestEventsAsText(t *testing.T) {
+	for event, want := range map[tool.Event]string{
+		review.Started{ReviewID: "r", Round: 2, Files: 1}:                            "r: round 2, 1 file changed",
+		review.Started{ReviewID: "r", Round: 1}:                                      "r: round 1, 0 files changed",
+		review.Working{Agent: "a", Part: 1, Parts: 1, Event: agent.Waiting{Step: 3}}: "a: step 3: waiting for the model",
+		review.Working{Agent: "a", Part: 2, Parts: 5, Event: tool.Message("busy")}:   "a: part 2 of 5: busy",
+		review.Done{Agent: "a"}:                                                      "a: done",
+	} {
+		equal(t, event.String(), want)
+	}
+}
+
+func TestAFurtherRoundSendsOnlyWhatChanged(t *testing.T) {
+	p := testProject(t)
+	p.write("kept.txt", "base\n")
+	p.write("reverted.txt", "base\n")
+	p.commit()
+	for _, name := range []string{"kept.txt", "reverted.txt", "edited.txt", "removed.txt"} {
+		p.write(name, "first\n")
+	}
+	again := review.Request{ReviewID: p.run(t, review.Request{}).ID}
+
+	p.commit() // That does not take the change out of its review.
+	if result := p.run(t, again); result.Round != 1 || result.Verdict != review.Clean || p.requests != nil {
+		t.Errorf("with nothing new: round %d, %s, after %d requests", result.Round, result.Verdict, len(p.requests))
+	}
+
+	p.write("edited.txt", "first\nsecond\n")
+	p.write("reverted.txt", "base\n")
+	check(os.Remove(p.path("removed.txt")))
+	equal(t, p.run(t, again).Round, 2)
+	equal(t, attached(p.requests[0], "The change"), `=== app/edited.txt (added; only what differs from the last round)
+@@
+   1   first
+   2 + second
+
+=== app/removed.txt (removed since the last round)
+@@
+   1 - first
+
+=== app/reverted.txt (reverted to the base; the diff is from the last round)
+@@
+     - first
+   1 + base
+`)
+}
+
+func TestQuotesAreChecked(t *testing.T) {
+	p := testProject(t)
+	p.write("unchanged.txt", "elsewhere\n")
+	p.write("hidden.txt", "secret\n")
+	p.commit()
+	p.write("a.txt", "one\n")
+	rule := must(authority.ParseRule("shared_read("+p.path("hidden.txt")+")", gate.RealPath))
+	p.service.Settings.Gate.Policy.Deny = []authority.Rule{rule}
+
+	for _, tt := range []struct{ path, quote, want string }{
+		{"a.txt", "o n e", "Recorded as finding_1, at app/a.txt:1."},
+		{"unchanged.txt", "elsewhere", "Recorded as finding_2, at app/unchanged.txt:1."},
+		{"a.txt", "invented", "[failed] NOT_FOUND"},
+		{"missing.txt", "one", "[failed] NOT_FOUND"},
+		{"hidden.txt", "secret", "[failed] NOT_FOUND"},
+	} {
+		p.script(reporting(tt.path, tt.quote, "Wrong"), saying("Done."))
+		p.run(t, review.Request{})
+		if got := lastResults(p.requests[1])[0]; !strings.HasPrefix(got, tt.want) {
+			t.Errorf("%q in %s: got %q, want %q", tt.quote, tt.path, got, tt.want)
+		}
+	}
+}
+
+func TestAFindingIsClosedOnlyOnceTheChangeDiffers(t *testing.T) {
+	p := testProject(t)
+	p.write("a.txt", "one\n")
+	p.script(reporting("a.txt", "one", "Wrong"), closing("finding_1"), closing("finding_2"), saying("Done."))
+	equal(t, p.run(t, review.Request{}).Verdict, review.Findings)
+	for i, want := range map[int]string{2: "[failed] INVALID_VALUE", 3: "[failed] NOT_FOUND"} {
+		if got := lastResults(p.requests[i])[0]; !strings.HasPrefix(got, want) {
+			t.Errorf("step %d: got %q, want %q", i, got, want)
+		}
+	}
+}
+
+func TestAMistakeLeavesTheReviewAsItWas(t *testing.T) {
+	p := testProject(t)
+	p.write("a.txt", "one\n")
+	before := p.run(t, review.Request{})
+	p.write("a.txt", "two\n")
+	for name, req := range map[string]review.Request{
+		"an unknown agent":   {Agents: []string{"nobody"}},
+		"an unknown base":    {Base: "nowhere"},
+		"an unknown path":    {Path: "missing"},
+		"an unknown finding": {Dismiss: []review.Dismissal{{ID: "finding_9", Reason: "No."}}},
+	} {
+		req.ReviewID, req.Focus = before.ID, "New."
+		_, err := p.service.Run(t.Context(), p.call, req, nil)
+		if _, isFailure := errors.AsType[*tool.Failure](err); !isFailure {
+			t.Errorf("%s: got %v", name, err)
+		}
+		equal(t, must(review.Load(t.Context(), p.service.Store, before.ID)), before)
+	}
+}
+
+func TestARoundOutlastsItsCall(t *testing.T) {
+	p := testProject(t)
+	p.write("a.txt", "one\n")
+	release, timeUp := make(chan struct{}), make(chan struct{})
+	p.reply = func(context.Context, model.Request) (model.Reply, error) {
+		<-release
+		return saying("Fine."), nil
+	}
+	close(timeUp)
+	running := must(p.service.Run(t.Context(), p.call, review.Request{}, timeUp))
+	equal(t, running.Verdict, review.Incomplete)
+	equal(t, running.Reviewers, []review.Reviewer{{Agent: "main", Summary: "[running]"}}, cmpopts.IgnoreFields(review.Reviewer{}, "SessionID"))
+	equal(t, must(p.service.Wait(t.Context(), running.ID, timeUp)).State, sessions.Running)
+	if _, err := p.service.Run(t.Context(), p.call, review.Request{ReviewID: running.ID}, nil); !errors.Is(err, sessions.ErrBusy) {
+		t.Errorf("a second round at once: got %v", err)
+	}
+
+	close(release)
+	equal(t, must(p.service.Wait(t.Context(), running.ID, nil)).Verdict, review.Clean)
+}
+
+func TestNoPartIsSentOnceTheConfigHidesIt(t *testing.T) {
+	p := testProject(t)
+	p.setContextTokens(16_000)
+	p.write("a.txt", lines(800))
+	p.write("b.txt", lines(800))
+	current, unshared := p.service.Settings, *p.service.Settings
+	unshared.Shares = nil
+	p.service.Runner.Settings = func() (*agent.Settings, error) { return current, nil }
+	p.reply = func(context.Context, model.Request) (model.Reply, error) {
+		current = &unshared
+		return saying("Fine."), nil
+	}
+	result := p.run(t, review.Request{})
+	equal(t, result.State, sessions.Stopped)
+	equal(t, result.Unreviewed, []sessions.Unreviewed{{Path: "b.txt"}})
+	equal(t, len(p.requests), 1)
+}
+
+func TestWorkTree(t *testing.T) {
+	p := testProject(t)
+	check(os.Mkdir(p.path("sub"), 0o700))
+	equal(t, review.WorkTree(p.path("sub")), filepath.Join(p.home, "app"))
+}

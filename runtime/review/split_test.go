@@ -1,0 +1,110 @@
+package review
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// patchOf has lines of the given sizes, which all differ from each other's.
+func patchOf(path string, sizes ...int) patch {
+	p := patch{file: &file{File: modified(path, "", "")}}
+	for i, size := range sizes {
+		line := fmt.Sprintf("%s:%d", path, i)
+		p.lines = append(p.lines, line+strings.Repeat(".", max(size-len(line)-1, 0))+"\n")
+	}
+	return p
+}
+
+func TestSplit(t *testing.T) {
+	const space = 100 // for lines, in a part with one patch
+	room := patchOf("a").frame() + space
+	for _, tt := range []struct {
+		name    string
+		patches []patch
+		// A part is the path and the count of lines of each patch, with "…" if it continues.
+		want    []string
+		leftOut map[string]string
+	}{
+		{"nothing", nil, nil, nil},
+		{"small ones share a part", []patch{patchOf("a", 10), patchOf("b", 10)}, []string{"a1 b1"}, nil},
+		{"one without lines is still sent", []patch{patchOf("a")}, []string{"a0"}, nil},
+		{"one that a part can hold stays whole", []patch{patchOf("a", 10), patchOf("b", 50, 50)}, []string{"a1", "b2"}, nil},
+		{"a larger one is divided", []patch{patchOf("a", 10), patchOf("b", 50, 50, 50, 50, 10), patchOf("c", 10)}, []string{"a1", "b2…", "b2…", "b1 c1"}, nil},
+		{"a line is too long", []patch{patchOf("a", 10, 101), patchOf("b", 100)}, []string{"b1"}, map[string]string{"a": tooLargeForModel}},
+		{"no round could hold it", []patch{patchOf("a", slices.Repeat([]int{100}, 100)...)}, nil, map[string]string{"a": tooLargeForModel}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			parts, leftOut := split(tt.patches, room)
+			var got []string
+			for _, part := range parts {
+				var patches []string
+				for _, p := range part {
+					patches = append(patches, fmt.Sprint(p.file.Path, len(p.lines))+map[bool]string{true: "…"}[p.continues])
+				}
+				got = append(got, strings.Join(patches, " "))
+			}
+			reasons := map[string]string{}
+			for f, why := range leftOut {
+				reasons[f.Path] = why
+			}
+			equal(t, got, tt.want)
+			equal(t, reasons, tt.leftOut)
+		})
+	}
+}
+
+// Splitting what was split already, as after an overflow, must keep that true.
+func TestEveryLineLandsInExactlyOnePartOrItsFileIsNamed(t *testing.T) {
+	divided, refused := 0, 0
+	for seed := range uint64(300) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		var patches []patch
+		for i := range rng.IntN(12) {
+			sizes := make([]int, rng.IntN(1<<rng.IntN(9)))
+			for j := range sizes {
+				sizes[j] = rng.IntN(80 + 200*(i%2))
+			}
+			patches = append(patches, patchOf(fmt.Sprint("f", i), sizes...))
+		}
+		room := 200 + rng.IntN(2000)
+		parts, leftOut := split(patches, room)
+		if seed%2 == 1 {
+			room /= 2
+			var more map[*file]string
+			parts, more = split(slices.Concat(parts...), room)
+			for f, why := range more {
+				leftOut[f] = why
+			}
+		}
+
+		sent, ends := map[*file][]string{}, map[*file]int{}
+		for _, part := range parts {
+			if size := len(part.text()); size == 0 || size > room {
+				t.Fatalf("seed %d: a part has %d bytes, with room for %d", seed, size, room)
+			}
+			for _, p := range part {
+				if ends[p.file] > 0 {
+					t.Fatalf("seed %d: %s goes on after its end", seed, p.file.Path)
+				}
+				if sent[p.file] = append(sent[p.file], p.lines...); p.continues {
+					divided++
+				} else {
+					ends[p.file]++
+				}
+			}
+		}
+		for _, p := range patches {
+			if leftOut[p.file] != "" {
+				refused++
+			} else if ends[p.file] != 1 || !slices.Equal(sent[p.file], p.lines) {
+				t.Fatalf("seed %d: %d of the %d lines of %s were sent", seed, len(sent[p.file]), len(p.lines), p.file.Path)
+			}
+		}
+	}
+	if divided == 0 || refused == 0 {
+		t.Errorf("the cases divided %d patches and left out %d", divided, refused)
+	}
+}
