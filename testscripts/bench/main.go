@@ -1,157 +1,119 @@
-// Bench measures mcp-serve against a bare go-sdk server and against its peers.
-// Run it through scripts/bench, which builds the programs that it starts.
+// Bench measures mcp-serve against a bare go-sdk server, ripgrep and git. Run it
+// through scripts/bench, which builds the programs that it starts.
 //
-// A wrong answer fails its row, and the run. A missed target is only reported,
-// and so is a figure that is worse than that of the revision named by --against.
+// A wrong answer ends the run. A missed target is only reported, and so is a
+// figure that is worse than that of the revision named by --against.
 package main
 
 import (
-	"context"
-	"errors"
+	"flag"
 	"fmt"
+	"log"
+	"maps"
 	"os"
-	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 )
 
-// A row is one kind of work. It makes one or more lines of the table.
-type row struct {
-	name, about string
-	measure     func(*trial) []line
-}
+// tolerance is the greatest ratio to the other revision that does not count as worse.
+const tolerance = 1.10
 
-func allRows() []row {
-	return []row{
-		{"start", "start to the initialize reply", start},
-		{"idle", "idle memory", idle},
-		{"read", "shared_read of 4 KB", read},
-		{"search-rare", "memory_search for a rare word in 10,000 notes", searchRare},
-		{"search-common", "memory_search for common words in 100,000 notes", searchCommon},
-		{"grep", "shared_grep over Go's src tree", grep},
-		{"grep-many", "the same, for 24 alternatives", grepMany},
-		{"grep-cyrillic", "the same, for a Cyrillic word ignoring case", grepCyrillic},
-		{"diff", "shared_diff of 50 files in a copy of Go's src tree", diff},
-		{"review", "a review of the same, and what a second round sends", review},
-		{"prompt", "prompt_send with an instant model", prompt},
-		{"cancel", "cancel to model connection closed", cancel},
-		{"list", "sessions_list at 100,000 sessions", list},
-		{"long", "a turn at message 10,000", long},
-		{"streams", "ping and memory with 64 turns streaming", streams},
-	}
+// A probe does the work once, checks the answer, and returns what it cost.
+type probe func() float64
+
+// A comparison is one line of the table.
+type comparison struct {
+	work string
+	// ours sets up the probe for the build of mcp-serve in the directory bin.
+	ours    func(bin string) probe
+	against string
+	theirs  probe
+	unit    string
+	rounds  int
+	target  float64 // This is the most that ours may cost, in multiples of theirs.
 }
 
 func main() {
-	rows, args, against := allRows(), os.Args[1:], ""
-	if len(args) >= 2 && args[0] == "--against" {
-		against, args = args[1], args[2:]
+	rows := map[string]func() []comparison{"start": start, "idle": idle, "grep": grep, "search": search, "diff": diff, "review": review}
+	names := slices.Sorted(maps.Keys(rows))
+	against := flag.String("against", "", "also measure the git revision `REV`, and compare the two builds")
+	flag.Usage = func() {
+		fmt.Fprintf(os.Stderr, "Usage: scripts/bench [--against REV] [%s]...\n", strings.Join(names, "|"))
+		flag.PrintDefaults()
 	}
-	if len(args) > 0 {
-		rows = choose(rows, args)
-	}
-	if err := run(rows, against); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
-}
-
-// choose returns the named rows, or exits with the usage.
-func choose(rows []row, names []string) (chosen []row) {
-	var usage strings.Builder
-	usage.WriteString("Usage: scripts/bench [--against REV] [ROW...]\n\n" +
-		"--against also measures the git revision REV, and compares the two builds.\n\nRows:\n")
-	for _, r := range rows {
-		fmt.Fprintf(&usage, "  %-14s %s\n", r.name, r.about)
-	}
-	for _, name := range names {
-		switch i := slices.IndexFunc(rows, func(r row) bool { return r.name == name }); {
-		case i >= 0:
-			chosen = append(chosen, rows[i])
-		case name == "-h" || name == "--help":
-			fmt.Print(usage.String())
-			os.Exit(0)
-		default:
-			fmt.Fprintf(os.Stderr, "bench: no row is named %q\n\n%s", name, usage.String())
+	if flag.Parse(); flag.NArg() > 0 {
+		if slices.ContainsFunc(flag.Args(), func(name string) bool { return rows[name] == nil }) {
+			flag.Usage()
 			os.Exit(2)
 		}
+		names = flag.Args()
 	}
-	return chosen
+
+	fmt.Printf("%d cores, %s/%s, %s.\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	head, rule := "| Work | Median | Against | Median | Ratio | Target | Result |", "|---|--:|---|--:|--:|---|---|"
+	if *against != "" {
+		head, rule = head+" Median at "+*against+" | Ratio | Result |", rule+"--:|--:|---|"
+	}
+	fmt.Printf("%s\n%s\n", head, rule)
+	for _, name := range names {
+		for _, c := range rows[name]() {
+			fmt.Println(c.measure(*against != ""))
+		}
+	}
 }
 
-func run(rows []row, against string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	dirs, err := makeDirs()
+// measure runs the comparison, and returns its line of the table.
+func (c comparison) measure(withRevision bool) string {
+	probes := []probe{c.theirs, c.ours(built("now"))}
+	if withRevision {
+		probes = append(probes, c.ours(built("against")))
+	}
+	m := medians(c.rounds, probes)
+	line := fmt.Sprintf("| %s | %.4g %s | %s | %.4g %s | %.3g× | ≤ %g× | %s |",
+		c.work, m[1], c.unit, c.against, m[0], c.unit, m[1]/m[0], c.target, judge(m[1]/m[0], c.target, "met", "**missed**"))
+	if withRevision {
+		line += fmt.Sprintf(" %.4g %s | %.3g× | %s |", m[2], c.unit, m[1]/m[2], judge(m[1]/m[2], tolerance, "ok", "**worse**"))
+	}
+	return line
+}
+
+// medians runs each probe once a round, and rotates their order, so that drift
+// and noise fall on all alike. A tenth more rounds come first, and do not count.
+func medians(rounds int, probes []probe) []float64 {
+	warmUp := rounds / 10
+	costs := make([][]float64, len(probes))
+	for round := range warmUp + rounds {
+		for turn := range probes {
+			i := (round + turn) % len(probes)
+			costs[i] = append(costs[i], probes[i]())
+		}
+	}
+	middle := make([]float64, len(probes))
+	for i := range probes {
+		middle[i] = slices.Sorted(slices.Values(costs[i][warmUp:]))[rounds/2]
+	}
+	return middle
+}
+
+func judge(ratio, limit float64, within, beyond string) string {
+	if ratio <= limit {
+		return within
+	}
+	return beyond
+}
+
+// built returns the path of something that scripts/bench has put beside this program.
+func built(name string) string { return filepath.Join(filepath.Dir(must(os.Executable())), name) }
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
-	defer os.RemoveAll(dirs.work)
-
-	var lines []line
-	var changes []change
-	var failed []string
-	for _, r := range rows {
-		began := time.Now()
-		now := &trial{ctx: ctx, name: r.name, dirs: dirs}
-		if against == "" {
-			alternate(r.measure, now)
-		} else {
-			before := &trial{ctx: ctx, name: r.name + " at " + against, dirs: dirs}
-			before.bin = filepath.Join(dirs.bin, "against")
-			alternate(r.measure, now, before)
-			changes = append(changes, compare(before.lines, now.lines)...)
-		}
-		if ctx.Err() != nil {
-			return errors.New("interrupted")
-		}
-		if now.failed {
-			failed = append(failed, r.name)
-			continue
-		}
-		fmt.Fprintf(os.Stderr, "%s: done in %.0f s\n", r.name, time.Since(began).Seconds())
-		lines = append(lines, now.lines...)
-	}
-	fmt.Printf("%s\n\n%s", hardware(dirs.work), table(lines))
-	if against != "" {
-		fmt.Printf("\n%s", changeTable(against, changes))
-	}
-	if len(failed) > 0 {
-		return fmt.Errorf("the rows %q failed, and are not in the table", failed)
-	}
-	return nil
-}
-
-type dirs struct {
-	bin   string // mcp-serve, mcp-token and floor; its folder "against" has the other revision's
-	cache string // the peers, kept between runs
-	work  string // everything else, for this run only
-}
-
-func makeDirs() (d dirs, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return d, err
-	}
-	d.bin = filepath.Dir(self)
-
-	cache := os.Getenv("XDG_CACHE_HOME")
-	if cache == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return d, err
-		}
-		cache = filepath.Join(home, ".cache")
-	}
-	if d.cache, err = filepath.Abs(filepath.Join(cache, "mcp-serve-dev", "bench")); err != nil {
-		return d, err
-	}
-	if err := os.MkdirAll(d.cache, 0o700); err != nil {
-		return d, err
-	}
-	// Not in /tmp, which is often memory, where a sync costs nothing.
-	d.work, err = os.MkdirTemp(d.cache, "run-")
-	return d, err
 }
