@@ -2,8 +2,10 @@ package app
 
 import (
 	"os"
+	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/mcpserve/internal/config"
@@ -74,6 +76,34 @@ func (a *App) newSnapshot(cfg *config.Config) *Snapshot {
 	return s
 }
 
+// newShares publishes the config's shares and the project that the host works
+// in, and returns them with the owner's rules as they apply in that project.
+func (a *App) newShares(cfg *config.Config) (*share.Set, *authority.Policy) {
+	protected := protectedPaths(a.Dir, cfg)
+	shares := share.New(share.Options{
+		Shares: cfg.Shares, Projects: cfg.Projects, HostDir: a.HostDir, Protected: protected, Getenv: os.Getenv,
+	})
+	var projectDir string
+	if project := shares.Project(); project != nil {
+		projectDir = project.Dir()
+	}
+	policy := cfg.Policy(projectDir)
+	policy.Protected = protected
+	return shares, policy
+}
+
+// view returns what callers see of the store. Until the config has projects,
+// they share everything.
+func (a *App) view(cfg *config.Config, project *share.Folder) *sessions.View {
+	switch {
+	case len(cfg.Projects) == 0:
+		return a.Store.All()
+	case project == nil:
+		return a.Store.For("")
+	}
+	return a.Store.For(project.Repository())
+}
+
 func (a *App) newGate(s *Snapshot, shares *share.Set, policy *authority.Policy) *gate.Gate {
 	return &gate.Gate{
 		Registry: a.newRegistry(s, shares),
@@ -122,4 +152,36 @@ func builtinNames() (names []string) {
 		names = append(names, t.Name)
 	}
 	return slices.Concat(names, shared.Names(), review.Names())
+}
+
+// An upstreamPool keeps each upstream for as long as its definition stays the
+// same, so that a change elsewhere in the config does not restart it.
+type upstreamPool struct {
+	byName  map[string]pooledUpstream
+	closing sync.WaitGroup
+}
+
+type pooledUpstream struct {
+	spec   upstream.Spec
+	server *upstream.Server
+}
+
+// update returns a server for each spec, and starts to close all others.
+func (p *upstreamPool) update(specs []upstream.Spec, host external.Host) (servers []*upstream.Server) {
+	unused := p.byName
+	p.byName = make(map[string]pooledUpstream)
+	for _, spec := range specs {
+		u, ok := unused[spec.Name]
+		if ok && reflect.DeepEqual(u.spec, spec) {
+			delete(unused, spec.Name)
+		} else {
+			u = pooledUpstream{spec, upstream.New(spec, host)}
+		}
+		p.byName[spec.Name] = u
+		servers = append(servers, u.server)
+	}
+	for _, u := range unused {
+		p.closing.Go(u.server.Close)
+	}
+	return servers
 }
