@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -21,13 +20,19 @@ import (
 	"openprogram.internal/sessions"
 )
 
+// Heartbeat is the progress message that says nothing new. Some hosts extend
+// a call's time limit with each notification.
+const Heartbeat = "still working"
+
+const heartbeatInterval = 5 * time.Second
+
 // A request is one call to one of the six fixed tools.
 type request struct {
 	*stdio.Call
-	snapshot  *app.Snapshot
-	caller    tool.Caller
-	arguments json.RawMessage
-	progress  *progress
+	snapshot *app.Snapshot
+	caller   tool.Caller
+	input    input
+	report   func(tool.Event)
 	// sessionID is the session that the request works on, for the audit.
 	sessionID string
 }
@@ -40,16 +45,12 @@ func (s *Server) callTool(t fixedTool, params *mcp.CallToolParamsRaw) (out *mcp.
 		}
 	}()
 	call := s.conn.Current()
-	req := &request{
-		Call:      call,
-		caller:    tool.Caller{Identity: s.Caller, RequestID: s.App.Secrets().Hide(call.ID())},
-		arguments: s.adapt(t.schema, withDefaults(t.name, params.Arguments)),
-	}
+	req := &request{Call: call, caller: tool.Caller{Identity: s.Caller, RequestID: s.App.Secrets().Hide(call.ID())}}
 	// Stopping a turn must work even while the config is invalid.
 	if req.snapshot, err = s.App.Refresh(); err != nil && t.name != promptCancel {
 		return s.errorObject(app.InvalidConfig)
 	}
-	result, err := s.run(t, req)
+	result, err := s.run(t, req, s.adapt(t.schema, withDefaults(t.name, params.Arguments)))
 	if errors.Is(err, agent.ErrCancelled) { // The runner has audited that.
 		return nil, s.cancelledReply(err, params.Meta)
 	}
@@ -66,27 +67,48 @@ func (s *Server) callTool(t fixedTool, params *mcp.CallToolParamsRaw) (out *mcp.
 	return out, nil
 }
 
-func (s *Server) run(t fixedTool, req *request) (tool.Result, error) {
+func (s *Server) run(t fixedTool, req *request, arguments json.RawMessage) (tool.Result, error) {
 	ctx, end := context.WithCancelCause(req.Context())
 	defer end(agent.ErrAnswered)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if err := t.schema.Validate(req.arguments); err != nil {
+	if err := t.schema.Validate(arguments); err != nil {
 		return nil, err
 	}
-	req.progress = &progress{call: req.Call, token: req.ProgressToken()}
-	defer req.progress.stop()
+	if err := json.Unmarshal(arguments, &req.input); err != nil {
+		return nil, err
+	}
+	req.report = startProgress(ctx, req.Call)
 	if t.ordered {
 		return t.run(s, ctx, req)
 	}
 	req.Admit()
-	req.progress.keepAlive()
 	result, err := t.run(s, ctx, req)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	return result, err
+}
+
+// startProgress returns the function that reports a call's progress. Until ctx
+// ends, it sends a heartbeat whenever nothing else has been sent for a while.
+func startProgress(ctx context.Context, call *stdio.Call) func(tool.Event) {
+	silence := time.NewTicker(heartbeatInterval)
+	go func() {
+		for {
+			select {
+			case <-silence.C:
+				call.Progress(Heartbeat)
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return func(e tool.Event) {
+		silence.Reset(heartbeatInterval)
+		call.Progress(e.String())
+	}
 }
 
 // withDefaults reads an omitted or null "arguments" as {}, both the request's
@@ -171,55 +193,4 @@ func (s *Server) cancelledReply(cause error, meta mcp.Meta) error {
 		return stdio.ErrNoReply
 	}
 	return &stdio.Error{Code: 0, Message: "Request cancelled"}
-}
-
-// Heartbeat is the progress message that says nothing new. Some hosts extend
-// a call's time limit with each notification.
-const Heartbeat = "still working"
-
-const heartbeatInterval = 5 * time.Second
-
-// A progress sends one request's progress notifications, if it asked for them.
-// Once started, it sends a heartbeat whenever nothing else has been sent for a while.
-type progress struct {
-	call *stdio.Call
-
-	mu    sync.Mutex
-	token json.RawMessage // This is nil if none was given, and after stop.
-	timer *time.Timer
-}
-
-func (p *progress) report(e tool.Event) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.token != nil {
-		p.call.Progress(p.token, e.String())
-		p.scheduleHeartbeat()
-	}
-}
-
-// keepAlive starts the heartbeat ahead of the first report.
-func (p *progress) keepAlive() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.token != nil {
-		p.scheduleHeartbeat()
-	}
-}
-
-func (p *progress) scheduleHeartbeat() {
-	if p.timer == nil {
-		p.timer = time.AfterFunc(heartbeatInterval, func() { p.report(tool.Message(Heartbeat)) })
-	} else {
-		p.timer.Reset(heartbeatInterval)
-	}
-}
-
-func (p *progress) stop() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.token = nil
-	if p.timer != nil {
-		p.timer.Stop()
-	}
 }

@@ -37,6 +37,14 @@ type fixedTool struct {
 	run     func(*Server, context.Context, *request) (tool.Result, error)
 }
 
+// An input holds the arguments of any of the six. Each tool's schema says which it takes.
+type input struct {
+	SessionID string          `json:"session_id"`
+	Prompt    string          `json:"prompt"`
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
 func (t fixedTool) describe(readOnlyPrompts bool) *mcp.Tool {
 	if t.name == promptSend && readOnlyPrompts {
 		t.description = strings.Replace(t.description, "the tools in tools_list.", "the tools in tools_list that only read.", 1)
@@ -109,12 +117,6 @@ const listedSessions = 100
 var errLongSession = errors.New("the session is past the limit of 16 MiB for one frame; read it in pages with tool_call session_read, " +
 	"which the owner can allow with `mcp-serve expose session_read`, or whole with `mcp-serve sessions export`")
 
-// sessionArgs is the input of session_get, prompt_send and prompt_cancel.
-type sessionArgs struct {
-	SessionID string `json:"session_id"`
-	Prompt    string `json:"prompt"`
-}
-
 func (s *Server) sessionsList(ctx context.Context, req *request) (tool.Result, error) {
 	found, err := req.snapshot.Store.Sessions(ctx, listedSessions)
 	if err != nil {
@@ -133,40 +135,31 @@ func (s *Server) sessionsList(ctx context.Context, req *request) (tool.Result, e
 }
 
 func (s *Server) sessionGet(ctx context.Context, req *request) (tool.Result, error) {
-	var args sessionArgs
-	if err := json.Unmarshal(req.arguments, &args); err != nil {
-		return nil, err
-	}
-	messages, earlier, err := req.snapshot.Store.TranscriptTail(ctx, args.SessionID, stdio.MaxResult)
+	messages, earlier, err := req.snapshot.Store.TranscriptTail(ctx, req.input.SessionID, stdio.MaxResult)
 	if err != nil {
 		return nil, err
 	}
 	if earlier > 0 && req.snapshot.Replies.MaxText == 0 {
 		return nil, errLongSession
 	}
-	return req.snapshot.Replies.Transcript(args.SessionID, messages, earlier)
+	return req.snapshot.Replies.Transcript(req.input.SessionID, messages, earlier)
 }
 
 func (s *Server) promptSend(ctx context.Context, req *request) (tool.Result, error) {
-	var args sessionArgs
-	if err := json.Unmarshal(req.arguments, &args); err != nil {
-		return nil, err
-	}
 	timeUp, release := req.snapshot.Replies.TimeUp(nil)
 	defer release()
 	turn, err := s.App.Runner.Begin(ctx, agent.Prompt{
 		Caller:    req.caller,
-		SessionID: args.SessionID,
-		Text:      args.Prompt,
+		SessionID: req.input.SessionID,
+		Text:      req.input.Prompt,
 		ReadOnly:  s.promisedReadOnly.Load(),
 		Awaited:   timeUp == nil,
-		Progress:  req.progress.report,
+		Progress:  req.report,
 	})
 	if err != nil {
 		return nil, explainUnknownSession(err)
 	}
 	req.Admit()
-	req.progress.keepAlive() // Storing the prompt may have to wait.
 	status, err := turn.RunUntil(timeUp)
 	if err != nil && turn.Stored() { // Otherwise the id could be any text at all.
 		req.sessionID = turn.SessionID()
@@ -186,11 +179,7 @@ func explainUnknownSession(err error) error {
 }
 
 func (s *Server) promptCancel(_ context.Context, req *request) (tool.Result, error) {
-	var args sessionArgs
-	if err := json.Unmarshal(req.arguments, &args); err != nil {
-		return nil, err
-	}
-	cleanedUp := s.App.Runner.CancelIn(req.snapshot.Store, args.SessionID)
+	cleanedUp := s.App.Runner.CancelIn(req.snapshot.Store, req.input.SessionID)
 	if cleanedUp != nil {
 		req.Admit()
 		<-cleanedUp // The session must be free for every process when we answer.
@@ -198,7 +187,7 @@ func (s *Server) promptCancel(_ context.Context, req *request) (tool.Result, err
 	return tool.JSON(struct {
 		SessionID string `json:"session_id"`
 		Cancelled bool   `json:"cancelled"`
-	}{args.SessionID, cleanedUp != nil})
+	}{req.input.SessionID, cleanedUp != nil})
 }
 
 type listedTool struct {
@@ -237,18 +226,11 @@ func abridgeTools(listed []listedTool, limit int) {
 }
 
 func (s *Server) toolCall(ctx context.Context, req *request) (tool.Result, error) {
-	var args struct {
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-	}
-	if err := json.Unmarshal(req.arguments, &args); err != nil {
-		return nil, err
-	}
 	return req.snapshot.Gate.Call(ctx, gate.Request{
 		Caller:    req.caller,
-		Tool:      args.Name,
-		Arguments: args.Arguments,
+		Tool:      req.input.Name,
+		Arguments: req.input.Arguments,
 		Adapt:     s.adapt,
-		Progress:  req.progress.report,
+		Progress:  req.report,
 	})
 }

@@ -16,10 +16,12 @@ var ErrNoReply = errors.New("no reply")
 
 // A Call is a request that has been read and not yet answered.
 type Call struct {
-	conn    *Conn
-	request frame
-	id      jsonrpc.ID
-	weight  int
+	conn   *Conn
+	method string
+	weight int
+	id     jsonrpc.ID
+	// These two are kept as they were written, since the SDK rounds large numbers.
+	rawID, progressToken json.RawMessage
 
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
@@ -31,8 +33,17 @@ type Call struct {
 }
 
 func newCall(conn *Conn, request frame, weight int) *Call {
-	id, _ := parseID(request.ID) // decode has checked it.
-	return &Call{conn: conn, request: request, id: id, weight: weight, admitted: make(chan struct{})}
+	c := &Call{conn: conn, method: request.Method, weight: weight, rawID: request.ID, admitted: make(chan struct{})}
+	c.id, _ = parseID(request.ID) // decode has checked it.
+	var params struct {
+		Meta struct {
+			Token json.RawMessage `json:"progressToken"`
+		} `json:"_meta"`
+	}
+	if json.Unmarshal(request.Params, &params) == nil && string(params.Meta.Token) != "null" {
+		c.progressToken = params.Meta.Token
+	}
+	return c
 }
 
 // Context ends when the client cancels the request, with the cause
@@ -42,8 +53,8 @@ func (c *Call) Context() context.Context { return c.ctx }
 // ID is the request's id as text.
 func (c *Call) ID() string {
 	var text string
-	if json.Unmarshal(c.request.ID, &text) != nil {
-		return string(c.request.ID)
+	if json.Unmarshal(c.rawID, &text) != nil {
+		return string(c.rawID)
 	}
 	return text
 }
@@ -72,31 +83,17 @@ func (c *Call) Admit() {
 	})
 }
 
-// ProgressToken returns the request's token as it was written, or nil if it has
-// none. The SDK's copy of a large number is rounded.
-func (c *Call) ProgressToken() json.RawMessage {
-	var params struct {
-		Meta struct {
-			Token json.RawMessage `json:"progressToken"`
-		} `json:"_meta"`
-	}
-	if json.Unmarshal(c.request.Params, &params) != nil || string(params.Meta.Token) == "null" {
-		return nil
-	}
-	return params.Meta.Token
-}
-
-// Progress sends a notification, numbered in order, unless the call is over. It
-// never blocks: while the client is far behind in reading, only a call's first
-// notification is kept.
-func (c *Call) Progress(token json.RawMessage, message string) {
+// Progress sends a notification, numbered in order, if the request asked for
+// them and is not over. It never blocks: while the client is far behind in
+// reading, only a call's first notification is kept.
+func (c *Call) Progress(message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ctx.Err() != nil || c.progress > 0 && c.conn.out.backlogOver(maxProgressBacklog) != nil {
+	if c.progressToken == nil || c.ctx.Err() != nil || c.progress > 0 && c.conn.out.backlogOver(maxProgressBacklog) != nil {
 		return
 	}
 	c.progress++
-	c.conn.out.post(outFrame{data: encodeProgress(token, c.progress, message), stale: c.cancelled})
+	c.conn.out.post(outFrame{data: encodeProgress(c.progressToken, c.progress, message), stale: c.cancelled})
 }
 
 func (c *Call) cancelled() bool { return errors.Is(context.Cause(c.ctx), ErrCancelled) }
@@ -111,9 +108,9 @@ func (c *Call) answer(result json.RawMessage, err error) {
 	c.conn.forget(c)
 	switch {
 	case err == nil:
-		c.conn.out.post(outFrame{data: encodeReply(c.request.ID, result, nil)})
+		c.conn.out.post(outFrame{data: encodeReply(c.rawID, result, nil)})
 	case !errors.Is(err, ErrNoReply):
-		c.conn.out.post(outFrame{data: encodeReply(c.request.ID, nil, publicError(c.request.Method, err))})
+		c.conn.out.post(outFrame{data: encodeReply(c.rawID, nil, publicError(c.method, err))})
 	}
 	c.Admit()
 	c.conn.inFlight.Done()

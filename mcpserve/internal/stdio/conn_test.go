@@ -64,8 +64,8 @@ func serve(ctx context.Context, conn *Conn, handle func(*Call) (json.RawMessage,
 	}
 }
 
-func (p *peer) call(id int, name string) {
-	fmt.Fprintf(p.in, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q}}`+"\n", id, name)
+func (p *peer) call(id int, method string) {
+	fmt.Fprintf(p.in, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":{"_meta":{"progressToken":"t"}}}`+"\n", id, method)
 }
 
 func (p *peer) cancel(id int) {
@@ -81,7 +81,7 @@ func (p *peer) expect(fragment string) {
 
 // untilCancelled answers "stop" at once, and anything else with its cause.
 func untilCancelled(call *Call) (json.RawMessage, error) {
-	if strings.Contains(string(call.request.Params), "stop") {
+	if call.method == "stop" {
 		return json.RawMessage(`"stopped"`), nil
 	}
 	if refusal := call.Check(); refusal != nil {
@@ -152,9 +152,9 @@ func TestNextFrameWaitsForAdmission(t *testing.T) {
 func TestUnreadProgressIsDroppedAndNeverFollowsTheResult(t *testing.T) {
 	chatty := func(call *Call) (json.RawMessage, error) {
 		for range 100_000 {
-			call.Progress(json.RawMessage(`"t"`), "busy")
+			call.Progress("busy")
 		}
-		time.AfterFunc(time.Second, func() { call.Progress(json.RawMessage(`"t"`), "late") })
+		time.AfterFunc(time.Second, func() { call.Progress("late") })
 		return json.RawMessage(`"done"`), nil
 	}
 	withPeer(t, chatty, func(p *peer) {
