@@ -8,7 +8,7 @@
 // It hides secrets in what goes in and in what comes out.
 //
 // [Gate.Offered] lists the tools that a caller may be told of, and
-// [Gate.Foresee] says what a call would meet, without making it.
+// [Gate.Predict] says what a call would meet, without making it.
 package gate
 
 import (

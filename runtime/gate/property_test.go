@@ -191,7 +191,7 @@ func TestAToolStartsOnlyIfEveryStepLetsIt(t *testing.T) {
 	})
 }
 
-func TestOfferedAndForeseeAgreeWithCall(t *testing.T) {
+func TestOfferedAndPredictAgreeWithCall(t *testing.T) {
 	forAnySetting(t, func(t *rapid.T, r *rig, s setting, root string) {
 		subject, _ := s.apply(r, root)
 		live := s.registered && (s.kind != "upstream" || !s.down)
@@ -201,7 +201,7 @@ func TestOfferedAndForeseeAgreeWithCall(t *testing.T) {
 		if !live {
 			return
 		}
-		outlook := r.Foresee(r.caller.Identity, subject)
+		prediction := r.Predict(r.caller.Identity, subject)
 		if len(r.started) > 0 || r.entries() != nil {
 			t.Fatalf("%+v: looking ahead left a trace", s)
 		}
@@ -211,18 +211,18 @@ func TestOfferedAndForeseeAgreeWithCall(t *testing.T) {
 			favourable = naming(root, places()[:1])
 		}
 		_, err := r.ask(subject.Name, favourable)
-		foreseen := "denied " + string(outlook.Decision.Code)
-		if outlook.Runs() {
-			foreseen = "ran"
-		} else if !outlook.Exposed {
-			foreseen = ErrUnknownTool.Error()
+		predicted := "denied " + string(prediction.Decision.Code)
+		if prediction.Runs() {
+			predicted = "ran"
+		} else if !prediction.Exposed {
+			predicted = ErrUnknownTool.Error()
 		}
-		if got := outcome(err); got != foreseen && outlook.Conditions == nil {
-			t.Fatalf("%+v: foresaw %s, got %s", s, foreseen, got)
+		if got := outcome(err); got != predicted && prediction.Conditions == nil {
+			t.Fatalf("%+v: predicted %s, got %s", s, predicted, got)
 		}
 		for i := range places() {
-			if _, err := r.ask(subject.Name, naming(root, places()[i:i+1])); err == nil && !outlook.Runs() {
-				t.Fatalf("%+v: foresaw %s, but it ran on %s", s, foreseen, places()[i].arg)
+			if _, err := r.ask(subject.Name, naming(root, places()[i:i+1])); err == nil && !prediction.Runs() {
+				t.Fatalf("%+v: predicted %s, but it ran on %s", s, predicted, places()[i].arg)
 			}
 		}
 	})

@@ -127,8 +127,8 @@ func (g *Gate) listTools(ctx context.Context, wanted func(*source) bool) []*tool
 	return slices.Concat(g.Registry.tools, slices.Concat(lists...))
 }
 
-// An Outlook is what the gate would do with a well-formed call to a tool.
-type Outlook struct {
+// A Prediction is what the gate would do with a well-formed call to a tool.
+type Prediction struct {
 	Exposed bool
 	// Decision is the policy's, for the most favourable paths.
 	Decision authority.Decision
@@ -137,11 +137,11 @@ type Outlook struct {
 }
 
 // Runs reports whether some call to the tool would run unasked.
-func (o Outlook) Runs() bool { return o.Exposed && o.Decision.Verdict == authority.Run }
+func (p Prediction) Runs() bool { return p.Exposed && p.Decision.Verdict == authority.Run }
 
-// Foresee predicts what [Gate.Call] would decide about a call to t. It runs
+// Predict returns what [Gate.Call] would decide about a call to t. It runs
 // and records nothing.
-func (g *Gate) Foresee(who authority.Identity, t *tool.Tool) Outlook {
+func (g *Gate) Predict(who authority.Identity, t *tool.Tool) Prediction {
 	policy, conditions := g.Policy.BestCase(t.Name)
 	pathNames, patchNames := pathArgs(t, g.Registry.bareName(t.Name))
 	var paths []authority.Path
@@ -154,7 +154,7 @@ func (g *Gate) Foresee(who authority.Identity, t *tool.Tool) Outlook {
 	} else {
 		policy, conditions = g.Policy, nil // The tool takes no path, so there is no best case.
 	}
-	return Outlook{
+	return Prediction{
 		Exposed:    slices.Contains(g.Exposed, t.Name),
 		Decision:   policy.Decide(who, g.facts(t, paths)),
 		Conditions: conditions,

@@ -73,7 +73,7 @@ func (w workspace) want(t *testing.T, tool, arguments, start string) {
 	}
 }
 
-func TestFilesystemWriteMeetsTheLadder(t *testing.T) {
+func TestFilesystemWriteMeetsThePolicy(t *testing.T) {
 	t.Parallel()
 	for capability, inside := range map[string]string{
 		"fs.write": "[denied] AUTHORITY_CAPABILITY_DENIED",

@@ -56,9 +56,9 @@ func checkModel(ctx context.Context, s *app.Snapshot, a agent.Agent, p config.Pr
 	defer cancel()
 	start := time.Now()
 	probe := model.Message{Role: model.User, Text: "Reply with the one word: ready"}
-	tab := s.Ledger.Open(a.Client, s.Account(a))
-	defer tab.Close(ctx)
-	_, err := tab.Complete(ctx, model.Request{Messages: []model.Message{probe}, Tools: tools, Limits: a.Limits})
+	meter := s.Ledger.Open(a.Client, s.Account(a))
+	defer meter.Close(ctx)
+	_, err := meter.Complete(ctx, model.Request{Messages: []model.Message{probe}, Tools: tools, Limits: a.Limits})
 	if err == nil {
 		return finding(OK, check, "model %s answered in %s", a.Model, time.Since(start).Round(time.Millisecond))
 	}

@@ -96,13 +96,13 @@ func survey(ctx context.Context, s *app.Snapshot, registered []*tool.Tool, names
 			continue
 		}
 		t := registered[i]
-		outlook := s.Gate.Foresee(caller, t)
+		prediction := s.Gate.Predict(caller, t)
 		access := Access{
-			Name: t.Name, Capability: t.Capability, Exposed: outlook.Exposed, Callable: outlook.Runs(),
-			Delegated: t.External && caller.Tier().Holds(t.Capability), Conditions: outlook.Conditions,
+			Name: t.Name, Capability: t.Capability, Exposed: prediction.Exposed, Callable: prediction.Runs(),
+			Delegated: t.External && caller.Tier().Holds(t.Capability), Conditions: prediction.Conditions,
 		}
 		if !access.Callable {
-			access.StoppedBy, access.Fix = firstObstacle(t, outlook)
+			access.StoppedBy, access.Fix = firstObstacle(t, prediction)
 		}
 		all = append(all, access)
 	}
@@ -125,9 +125,9 @@ func fixForUnregistered(s *app.Snapshot, name string) string {
 
 // firstObstacle returns the first check that refuses a call to t, and how to
 // get past it.
-func firstObstacle(t *tool.Tool, outlook gate.Outlook) (step, fix string) {
-	decision := outlook.Decision
-	if outlook.Exposed {
+func firstObstacle(t *tool.Tool, prediction gate.Prediction) (step, fix string) {
+	decision := prediction.Decision
+	if prediction.Exposed {
 		return string(decision.Code), fixForDecision(t, decision)
 	}
 	if decision.Code == authority.CapabilityDenied && !t.External {

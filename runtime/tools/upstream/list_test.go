@@ -53,7 +53,7 @@ func TestListFollowsChanges(t *testing.T) {
 func TestFailedRefreshKeepsTheOldList(t *testing.T) {
 	f := newFixture(t, "older", Spec{})
 	pid := f.run("pid", `{}`).text(t)
-	f.run("spoil", `{}`).text(t)
+	f.run("stop_listing", `{}`).text(t)
 	eventually(t, "the refresh fails", func() bool { return f.find("pid") != nil && strings.Contains(f.log.String(), "no list today") })
 	if f.run("pid", `{}`).text(t) != pid {
 		t.Error("the upstream was restarted")

@@ -79,7 +79,7 @@ func (p *peer) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 			return nil, &jsonrpc.Error{Code: mcp.CodeUnsupportedProtocolVersion, Message: "use server/discover"}
 		case method == "tools/list" && os.Getenv("PEER_LIST") != "":
 			return &verbatim{RawMessage: json.RawMessage(os.Getenv("PEER_LIST"))}, nil
-		case method == "tools/list" && p.mode == "spoilt":
+		case method == "tools/list" && p.mode == "no list":
 			return nil, &jsonrpc.Error{Code: 1, Message: "no list today"}
 		case method == "tools/list" && p.mode == "counted":
 			p.report("listed")
@@ -111,15 +111,15 @@ func say(words ...any) (*mcp.CallToolResult, error) {
 
 func (p *peer) addTools() {
 	for name, do := range map[string]func(n int64) any{
-		"verbatim": nil,
-		"echo":     func(n int64) any { return n },
-		"pid":      func(int64) any { return os.Getpid() },
-		"environ":  func(int64) any { return os.Environ() },
-		"fill":     func(n int64) any { return strings.Repeat("x", int(n)) },
-		"grow":     func(int64) any { p.add("grown", p.progress); return "" },
-		"spoil":    func(int64) any { p.mode = "spoilt"; p.RemoveTools("spoil"); return "" },
-		"freeze":   func(int64) any { _ = syscall.Kill(os.Getpid(), syscall.SIGSTOP); select {} },
-		"crash":    func(int64) any { fmt.Fprint(os.Stderr, "out of memory"); os.Exit(7); return nil },
+		"verbatim":     nil,
+		"echo":         func(n int64) any { return n },
+		"pid":          func(int64) any { return os.Getpid() },
+		"environ":      func(int64) any { return os.Environ() },
+		"fill":         func(n int64) any { return strings.Repeat("x", int(n)) },
+		"grow":         func(int64) any { p.add("grown", p.progress); return "" },
+		"stop_listing": func(int64) any { p.mode = "no list"; p.RemoveTools("stop_listing"); return "" },
+		"freeze":       func(int64) any { _ = syscall.Kill(os.Getpid(), syscall.SIGSTOP); select {} },
+		"crash":        func(int64) any { fmt.Fprint(os.Stderr, "out of memory"); os.Exit(7); return nil },
 		"chatter": func(n int64) any {
 			return must(fmt.Fprint(os.Stderr, strings.Repeat("y", 1<<20), strings.Repeat("\nkey "+secret, int(n)), "\n"))
 		},

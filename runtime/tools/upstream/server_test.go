@@ -64,7 +64,7 @@ func TestStartErrorSaysWhy(t *testing.T) {
 		"missing": {Spec{Command: "no-such-program"}, []string{"no-such-program", "absolute path"}},
 		"broken":  {Spec{}, []string{"exit status 3", "cannot log in with [redacted]"}},
 		"silent":  {Spec{StartTimeout: time.Second}, []string{"no answer within 1s", "waiting for a lock"}},
-		"spoilt":  {Spec{}, []string{"list tools", "no list today"}},
+		"no list": {Spec{}, []string{"list tools", "no list today"}},
 	} {
 		t.Run(mode, func(t *testing.T) {
 			f := newFixture(t, mode, tt.spec)
