@@ -143,8 +143,6 @@ type Prompt struct {
 	Effort model.Effort
 	// ReadOnly keeps the turn to tools that only read, whatever the settings say.
 	ReadOnly bool
-	// Awaited has no effect.
-	Awaited bool
 	// Progress may be nil. It must not block, and is called concurrently.
 	// It is given [Started], and then [Waiting], [Calling] and [Running].
 	Progress func(tool.Event)

@@ -63,7 +63,7 @@ func (j *Job) Run(prompt Prompt, started func(sessionID string) error) (Answer, 
 		return Answer{}, context.Cause(j.ctx)
 	}
 	prompt.Store = j.store
-	t, err := j.runner.Begin(j.request, prompt)
+	t, err := j.runner.begin(j.request, prompt)
 	if err != nil {
 		return Answer{}, err
 	}

@@ -40,7 +40,6 @@ type Runner struct {
 	// there are none. A turn keeps the agent that it started with, but each of
 	// its tool calls goes through the gate of the moment.
 	Settings func() (*Settings, error)
-	Store    *sessions.Store
 	Ledger   *ledger.Ledger
 	Log      *slog.Logger
 
@@ -57,7 +56,7 @@ type Runner struct {
 // [ErrTooManyTurns]. It waits for nothing, so a server can call it in the order
 // in which requests arrive.
 func (r *Runner) Start(ctx context.Context, prompt Prompt) (*Turn, error) {
-	t, err := r.Begin(ctx, prompt)
+	t, err := r.begin(ctx, prompt)
 	if err != nil {
 		return nil, err
 	}
@@ -65,9 +64,8 @@ func (r *Runner) Start(ctx context.Context, prompt Prompt) (*Turn, error) {
 	return t, nil
 }
 
-// Begin is the first half of [Runner.Start]: it reserves the session within this
-// process. The caller must then call [Turn.RunUntil].
-func (r *Runner) Begin(ctx context.Context, prompt Prompt) (*Turn, error) {
+// begin reserves the session within this process. The caller must then run the turn.
+func (r *Runner) begin(ctx context.Context, prompt Prompt) (*Turn, error) {
 	settings, err := r.Settings()
 	if err != nil {
 		return nil, err

@@ -74,12 +74,13 @@ func TestATurnCancelledAtOnceKeepsItsPrompt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		r.script(model.Reply{Text: "too late"})
-		turn, err := r.Begin(t.Context(), Prompt{Caller: r.caller, Text: "kept"})
+		turn, err := r.Runner.begin(t.Context(), Prompt{Caller: r.caller, Text: "kept"})
 		if err != nil {
 			t.Fatal(err)
 		}
 		r.CancelIn(r.store.All(), turn.SessionID())
-		if _, err := turn.RunUntil(nil); !errors.Is(err, ErrCancelled) || len(r.requests) > 0 {
+		turn.run()
+		if _, err := turn.Wait(); !errors.Is(err, ErrCancelled) || len(r.requests) > 0 {
 			t.Fatalf("got %v after %d requests", err, len(r.requests))
 		}
 		if messages := r.stored(turn.SessionID()); len(messages) != 1 || messages[0].Text != "kept" {

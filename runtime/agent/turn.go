@@ -80,12 +80,6 @@ func (t *Turn) WaitUntil(timeUp <-chan struct{}) (Status, error) {
 	return Status{answer, sessions.Finished}, err
 }
 
-// RunUntil runs a turn from [Runner.Begin], and waits as [Turn.WaitUntil] does.
-func (t *Turn) RunUntil(timeUp <-chan struct{}) (Status, error) {
-	go t.run()
-	return t.WaitUntil(timeUp)
-}
-
 // run takes the turn to its end, and records how it ended.
 func (t *Turn) run() {
 	defer t.runner.release(t)

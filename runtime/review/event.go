@@ -31,12 +31,15 @@ type (
 	Done struct{ Agent string }
 )
 
-func (e Started) String() string {
+func (e Started) String() string { return e.ReviewID + ": " + e.Summary() }
+
+// Summary is the text without the review's id.
+func (e Started) Summary() string {
 	files := "files"
 	if e.Files == 1 {
 		files = "file"
 	}
-	return fmt.Sprintf("%s: round %d, %d %s changed", e.ReviewID, e.Round, e.Files, files)
+	return fmt.Sprintf("round %d, %d %s changed", e.Round, e.Files, files)
 }
 
 func (e Working) String() string {

@@ -108,7 +108,7 @@ func Open(o Options) (*App, error) {
 	a.stderr = newLogWriter(o, a.Secrets)
 	a.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
 	a.Ledger = &ledger.Ledger{Store: a.Store, Log: a.Log, Host: o.HostName, Budget: a.budget}
-	a.Runner = &agent.Runner{Settings: a.settings, Store: a.Store, Ledger: a.Ledger, Log: a.Log}
+	a.Runner = &agent.Runner{Settings: a.settings, Ledger: a.Ledger, Log: a.Log}
 	a.apply(cfg)
 	return a, nil
 }

@@ -26,6 +26,7 @@ import (
 	"openprogram.internal/mcpserve/internal/server"
 	"openprogram.internal/mcptoken"
 	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/escape"
 	"openprogram.internal/sessions"
 )
 
@@ -188,7 +189,7 @@ func (p *program) printTurnCost(ctx context.Context, sessionID string, began tim
 		return err
 	})(ctx, nil)
 	if err != nil {
-		fmt.Fprintln(p.stderr, "Warning: the turn's cost could not be read:", escape(err.Error()))
+		fmt.Fprintln(p.stderr, "Warning: the turn's cost could not be read:", escape.Terminal(err.Error()))
 	}
 }
 

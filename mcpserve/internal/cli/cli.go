@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"openprogram.internal/mcpserve/internal/hosts"
+	"openprogram.internal/runtime/escape"
 )
 
 // A program is one run of the command line.
@@ -89,7 +90,7 @@ func Main(version string, args []string) int {
 func (p *program) printError(message string) {
 	written := make(chan struct{})
 	go func() {
-		fmt.Fprintln(p.stderr, "Error:", escape(message))
+		fmt.Fprintln(p.stderr, "Error:", escape.Terminal(message))
 		close(written)
 	}()
 	select {

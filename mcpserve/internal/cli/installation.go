@@ -80,13 +80,17 @@ func absolute(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// useApp opens the installation for as long as use runs, and keeps its secrets
-// out of the error.
+// useApp opens the installation for as long as use runs.
 func (p *program) useApp(use func(*app.App) error) error {
 	o, err := p.installed()
 	if err != nil {
 		return err
 	}
+	return openApp(o, use)
+}
+
+// openApp keeps the installation's secrets out of use's error.
+func openApp(o app.Options, use func(*app.App) error) error {
 	a, err := app.Open(o)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"openprogram.internal/authority/audit"
 	"openprogram.internal/mcpserve/internal/serverlog"
+	"openprogram.internal/runtime/escape"
 	"openprogram.internal/runtime/ledger"
 	"openprogram.internal/sessions"
 )
@@ -104,7 +105,7 @@ func (p *program) auditCommand() command {
 			}
 			store, log := sessions.New(string(o.Dir)), auditLog(o.Dir)
 			if err := errors.Join(ledger.AuditKilledTurns(ctx, store, log), store.Close(), log.Close()); err != nil {
-				fmt.Fprintln(p.stderr, "Warning: the turns of killed servers may be missing:", escape(err.Error()))
+				fmt.Fprintln(p.stderr, "Warning: the turns of killed servers may be missing:", escape.Terminal(err.Error()))
 			}
 			var rows []auditRow
 			for entry, err := range audit.Read(string(o.Dir), since) {
@@ -112,7 +113,7 @@ func (p *program) auditCommand() command {
 				case ctx.Err() != nil:
 					return ctx.Err()
 				case err != nil:
-					fmt.Fprintln(p.stderr, "Warning:", escape(err.Error()))
+					fmt.Fprintln(p.stderr, "Warning:", escape.Terminal(err.Error()))
 				case event == "" || entry.Event == event:
 					rows = append(rows, auditRow{entry})
 				}

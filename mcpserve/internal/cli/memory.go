@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"openprogram.internal/runtime/escape"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
@@ -170,7 +171,7 @@ func (p *program) showPending(ctx context.Context, v ownerView, _ []string) erro
 	}
 	asking, answers := isTerminal(p.stdin), bufio.NewReader(p.stdin)
 	for _, note := range notes {
-		shown := escape(describePending(note, v.olderNotes(ctx, note)))
+		shown := escape.Terminal(describePending(note, v.olderNotes(ctx, note)))
 		fmt.Fprintln(p.stdout, shown)
 		if !asking {
 			continue

@@ -16,6 +16,7 @@ import (
 	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/mcpserve/internal/notefile"
 	"openprogram.internal/mcptoken"
+	"openprogram.internal/runtime/escape"
 	"openprogram.internal/runtime/redact"
 	"openprogram.internal/sessions"
 )
@@ -172,7 +173,7 @@ func (p *program) editNote(ctx context.Context, a author, args []string) error {
 		return fmt.Errorf("%s is superseded by %s; edit that one", old.ID, old.SupersededBy)
 	}
 	// The result is trusted, so nothing in it may pass the owner unseen.
-	shown := strings.TrimRight(escape(old.Text), "\n")
+	shown := strings.TrimRight(escape.Terminal(old.Text), "\n")
 	draft, err := writeDraft(old.ID, shown+"\n")
 	if err != nil {
 		return err
@@ -191,7 +192,7 @@ func (p *program) editNote(ctx context.Context, a author, args []string) error {
 func (p *program) saveDraft(ctx context.Context, a author, draft string, old sessions.Note, text string) error {
 	note := sessions.Note{Text: text, Trusted: true, Supersedes: old.ID}
 	for _, tag := range old.Tags {
-		note.Tags = append(note.Tags, escape(tag))
+		note.Tags = append(note.Tags, escape.Terminal(tag))
 	}
 	// A Ctrl-C during the edit was meant for the editor.
 	note, err := a.store.For(old.Project).AddNote(context.WithoutCancel(ctx), a.sign(note))
@@ -255,9 +256,9 @@ func (p *program) importNotes(ctx context.Context, a author, files []string, unt
 		for j, note := range notes {
 			note.Project, note.Trusted = cmp.Or(a.Project(), note.Project), note.Trusted && !untrusted
 			// Only an export has times, and its notes keep the trust that the owner gave them.
-			if note.Trusted && note.CreatedAt.IsZero() && hasHidden(note.Text) {
+			if note.Trusted && note.CreatedAt.IsZero() && escape.HasHidden(note.Text) {
 				note.Trusted = false
-				fmt.Fprintf(p.stderr, "%s: \"%s\" has invisible characters, so it is not trusted; `mcp-serve memory pending` shows it.\n", escape(files[i]), escape(excerpt(note.Text)))
+				fmt.Fprintf(p.stderr, "%s: \"%s\" has invisible characters, so it is not trusted; `mcp-serve memory pending` shows it.\n", escape.Terminal(files[i]), escape.Terminal(excerpt(note.Text)))
 			}
 			notes[j] = a.sign(note)
 		}

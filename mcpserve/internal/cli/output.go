@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -11,7 +13,7 @@ import (
 
 	"golang.org/x/term"
 
-	escaping "openprogram.internal/runtime/escape"
+	"openprogram.internal/runtime/escape"
 )
 
 // A stickyWriter keeps its first error for the end of the program, so that
@@ -36,10 +38,6 @@ func isTerminal(stream any) bool {
 // supportsANSI reports whether a stream can show colour and redraw a line.
 func supportsANSI(stream any) bool { return isTerminal(stream) && os.Getenv("TERM") != "dumb" }
 
-func escape(text string) string { return escaping.Terminal(text) }
-
-func hasHidden(text string) bool { return escaping.HasHidden(text) }
-
 // excerpt is the start of text, for a table's cell.
 func excerpt(text string) string {
 	const width = 80
@@ -54,7 +52,7 @@ func when(t time.Time) string { return t.Local().Format(time.DateTime) }
 
 // println prints stored text, ending in one newline.
 func (p *program) println(text string) {
-	fmt.Fprintln(p.stdout, strings.TrimSuffix(escape(text), "\n"))
+	fmt.Fprintln(p.stdout, strings.TrimSuffix(escape.Terminal(text), "\n"))
 }
 
 func (p *program) printJSON(v any) error {
@@ -93,7 +91,7 @@ func table[R row](header string, rows []R) string {
 	for _, r := range rows {
 		cells := r.cells()
 		for i := range cells {
-			cells[i] = oneLine.Replace(escape(cells[i]))
+			cells[i] = oneLine.Replace(escape.Terminal(cells[i]))
 		}
 		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
@@ -111,6 +109,35 @@ func rowsOf[T any, R row](items []T, toRow func(T) R) []R {
 	}
 	return rows
 }
+
+// inProject is the part of a row that says where its subject belongs.
+type inProject struct {
+	Project string `json:"project,omitempty"`
+}
+
+func (in inProject) project() string { return in.Project }
+
+func projectLabel(project string) string { return cmp.Or(project, "global") }
+
+type projectRow interface {
+	row
+	project() string
+}
+
+// listByProject is [list] with a column for the project, unless every row is global.
+func listByProject[R projectRow](p *program, header string, rows []R) error {
+	if p.json || !slices.ContainsFunc(rows, func(r R) bool { return r.project() != "" }) {
+		return list(p, header, rows)
+	}
+	// The last column is the wide one.
+	beforeLast := func(cells []string, cell string) plainRow { return slices.Insert(cells, len(cells)-1, cell) }
+	header = strings.Join(beforeLast(strings.Split(header, "\t"), "PROJECT"), "\t")
+	return list(p, header, rowsOf(rows, func(r R) plainRow { return beforeLast(r.cells(), projectLabel(r.project())) }))
+}
+
+type plainRow []string
+
+func (r plainRow) cells() []string { return r }
 
 func yesNo(b bool) string {
 	if b {

@@ -17,6 +17,7 @@ import (
 	"openprogram.internal/authority"
 	"openprogram.internal/authority/audit"
 	"openprogram.internal/mcpserve/internal/app"
+	"openprogram.internal/mcpserve/internal/hosts"
 	"openprogram.internal/runtime/review"
 	"openprogram.internal/runtime/review/format"
 	"openprogram.internal/runtime/tool"
@@ -45,7 +46,16 @@ func (p *program) reviewCommand() command {
 			fs.Func("format", "print `FORMAT`: text (the default), json or sarif", setOneOf(&f.format, "text", "json", "sarif"))
 			fs.Func("fail-on", "exit 3 if an open finding is at least of `SEVERITY`: high, medium or low", setOneOf(&f.failOn, "high", "medium", "low"))
 		},
-		run: p.withApp(func(ctx context.Context, a *app.App, _ []string) error { return p.review(ctx, a, f) }),
+		run: func(ctx context.Context, _ []string) error {
+			o, err := p.installed()
+			if err != nil {
+				return err
+			}
+			// We are the host here, and we wait for the whole result. That says what
+			// failed, and `mcp-serve logs` has the log.
+			o.HostName, o.Habits, o.Stderr, o.KeepLog = "", hosts.Habits{}, io.Discard, true
+			return openApp(o, func(a *app.App) error { return p.review(ctx, a, f) })
+		},
 		sub: []command{{
 			usage:   "mcp-serve review dismiss ID REASON...",
 			summary: "Dismiss a finding in every review of its project, until the quoted code changes.",
@@ -73,15 +83,15 @@ func setOneOf(target *string, choices ...string) func(string) error {
 
 func (p *program) review(ctx context.Context, a *app.App, f reviewFlags) error {
 	here, _ := filepath.EvalSymlinks(a.HostDir) // If that fails there is no project, which is reported.
-	args, err := f.arguments(ctx, a, here)
+	req, err := f.request(ctx, a, here)
 	if err != nil {
 		return err
 	}
-	id, err := p.runRound(ctx, args)
+	id, err := p.runRound(ctx, a, req)
 	if err != nil {
 		return err
 	}
-	// The store has the whole review, with the code around each finding.
+	// The tool's answer is one page. The store has it all, with the code around each finding.
 	result, err := review.Load(ctx, a.Store.All(), id)
 	if err != nil {
 		return err
@@ -110,64 +120,60 @@ func terminalOf(stdout *os.File, dir string) format.Terminal {
 	return format.Terminal{Dir: dir, Width: width, Colour: supportsANSI(stdout) && os.Getenv("NO_COLOR") == ""}
 }
 
-// arguments checks what the server could only refuse in a host's terms.
-func (f reviewFlags) arguments(ctx context.Context, a *app.App, here string) (review.Request, error) {
-	args, s := f.Request, a.Snapshot()
+// request checks what the tool could only refuse in a host's terms.
+func (f reviewFlags) request(ctx context.Context, a *app.App, here string) (review.Request, error) {
+	req, s := f.Request, a.Snapshot()
 	if s.Project == nil {
-		return args, fmt.Errorf("%q is in no approved project; approve the folder that holds it with `mcp-serve init --projects DIR`", a.HostDir)
+		return req, fmt.Errorf("%q is in no approved project; approve the folder that holds it with `mcp-serve init --projects DIR`", a.HostDir)
 	}
 	if !s.Offers("review") || !s.Offers("shared_diff") {
-		return args, errors.New("this needs the built-in tools review and shared_diff; `mcp-serve expose --builtins` adds them, and `mcp-serve tools` shows what is in the way")
+		return req, errors.New("this needs the built-in tools review and shared_diff; `mcp-serve expose --builtins` adds them, and `mcp-serve tools` shows what is in the way")
 	}
-	for _, id := range args.Agents {
+	for _, id := range req.Agents {
 		if err := checkAgent(s, id); err != nil {
-			return args, err
+			return req, err
 		}
 	}
 	if f.staged {
-		args.Staged = &f.staged
+		req.Staged = &f.staged
 	}
 	top := review.WorkTree(here)
 	if top == "" {
-		return args, fmt.Errorf("%q is not in a git repository, so it has no changes to review", a.HostDir)
+		return req, fmt.Errorf("%q is not in a git repository, so it has no changes to review", a.HostDir)
 	}
 	if !f.again {
 		if strings.HasPrefix(top, s.Project.Dir()+"/") { // The share holds several repositories.
-			args.Path = top
+			req.Path = top
 		}
-		return args, nil
+		return req, nil
 	}
 	var err error
-	if args.ReviewID, err = a.Store.LastReview(ctx, top); errors.Is(err, sessions.ErrNotFound) {
+	if req.ReviewID, err = a.Store.LastReview(ctx, top); errors.Is(err, sessions.ErrNotFound) {
 		err = errors.New("there has been no review here yet; leave --again out to start one")
 	}
-	return args, err
+	return req, err
 }
 
-// runRound returns the id of the review once its round has ended.
-func (p *program) runRound(ctx context.Context, args review.Request) (id string, _ error) {
+// runRound calls the tool as a host would, and returns the id of the review once
+// its round has ended.
+func (p *program) runRound(ctx context.Context, a *app.App, req review.Request) (id string, _ error) {
+	token, err := tokenIn(a.Dir)
+	if err != nil {
+		return "", err
+	}
+	clientID, err := a.Dir.Authenticate(token)
+	if err != nil {
+		return "", err
+	}
+	s, err := newServer(a, token, clientID)
+	if err != nil {
+		return "", err
+	}
 	progress := &reviewProgress{status: p.newStatusLine()}
-	defer progress.status.clear()
-	// The result says what failed, and `mcp-serve logs` has the server's log.
-	c, err := p.startServer(ctx, &statusLine{w: io.Discard}, progress.show)
-	if err != nil {
-		return "", err
-	}
-	defer c.Close()
-	text, err := callTool(ctx, c, "tool_call", struct {
-		Name      string         `json:"name"`
-		Arguments review.Request `json:"arguments"`
-	}{"review", args})
-	if err != nil {
-		return "", err
-	}
-	var result struct {
-		ReviewID string `json:"review_id"`
-	}
-	if err := json.Unmarshal([]byte(text), &result); err != nil {
-		return "", fmt.Errorf("read the server's answer: %w", err)
-	}
-	return result.ReviewID, nil
+	arguments, _ := json.Marshal(req) // It holds only strings and truth values.
+	_, err = s.CallLocally(ctx, review.ToolName, arguments, progress.show)
+	progress.stop()
+	return progress.reviewID, err
 }
 
 func (p *program) dismiss(ctx context.Context, a *app.App, id, reason string) error {

@@ -4,52 +4,88 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
-	"openprogram.internal/mcpserve/internal/server"
+	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/review"
+	"openprogram.internal/runtime/tool"
 )
 
 // A reviewProgress keeps what each reviewer is doing on one line of a terminal.
 // Anywhere else it shows nothing.
 type reviewProgress struct {
 	status *statusLine
-	agents []string
-	doing  []string // by agent
-	found  int
+
+	mu       sync.Mutex
+	reviewID string
+	agents   []string
+	doing    []string // by agent
+	reported int
+	stopped  bool
 }
 
-// show takes the review's messages: one about the round, and then "AGENT: …".
-func (p *reviewProgress) show(message string) {
-	if !p.status.live {
+func (p *reviewProgress) show(e tool.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stopped {
 		return
 	}
-	agent, doing, _ := strings.Cut(message, ": ")
-	if message == server.Heartbeat || strings.HasPrefix(doing, "round ") {
-		p.status.show(strings.TrimPrefix(message, agent+": "))
-		return
+	switch e := e.(type) {
+	case review.Started:
+		p.reviewID = e.ReviewID
+		p.draw(e.Summary())
+	case review.Working:
+		e.Event = shortened(e.Event)
+		p.update(e.Agent, e)
+	case review.Reported:
+		p.reported++
+		p.update(e.Agent, e)
+	case review.Closed:
+		p.update(e.Agent, e)
+	case review.Done:
+		p.update(e.Agent, e)
+	default: // It is the heartbeat.
+		p.draw(e.String())
 	}
-	doing = brief(doing)
-	if strings.HasPrefix(doing, "reported ") {
-		p.found++
+}
+
+func (p *reviewProgress) update(agentID string, e tool.Event) {
+	if !slices.Contains(p.agents, agentID) {
+		p.agents, p.doing = append(p.agents, agentID), append(p.doing, "")
 	}
-	if !slices.Contains(p.agents, agent) {
-		p.agents, p.doing = append(p.agents, agent), append(p.doing, "")
-	}
-	p.doing[slices.Index(p.agents, agent)] = agent + ": " + doing
+	p.doing[slices.Index(p.agents, agentID)] = e.String()
 	line := strings.Join(p.doing, " · ")
-	if p.found > 0 {
-		line = fmt.Sprintf("%d reported · %s", p.found, line)
+	if p.reported > 0 {
+		line = fmt.Sprintf("%d reported · %s", p.reported, line)
 	}
-	p.status.show(line)
+	p.draw(line)
 }
 
-// brief shortens a turn's progress, so that several fit on the line.
-func brief(message string) string {
-	if part, _, isStart := strings.Cut(message, "session "); isStart && strings.HasSuffix(message, ": turn started") {
-		return part + "reading"
+func (p *reviewProgress) draw(line string) {
+	if p.status.live {
+		p.status.show(line)
 	}
-	if part, step, isStep := strings.Cut(message, "step "); isStep {
-		_, doing, _ := strings.Cut(step, ": ")
-		return part + strings.Replace(doing, "waiting for the model", "thinking", 1)
+}
+
+// stop erases the line for good. A cancelled reviewer may still be cleaning up.
+func (p *reviewProgress) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stopped = true
+	p.status.clear()
+}
+
+// shortened words a turn's event so that several fit on the line.
+func shortened(e tool.Event) tool.Event {
+	switch e := e.(type) {
+	case agent.Started:
+		return tool.Message("reading")
+	case agent.Waiting:
+		return tool.Message("thinking")
+	case agent.Calling:
+		return tool.Message("calling " + e.Tool)
+	case agent.Running:
+		return tool.Message(e.Tool + ": " + e.Event.String())
 	}
-	return message
+	return e
 }

@@ -33,9 +33,6 @@ func (p *program) serve(ctx context.Context, _ []string) (err error) {
 		auditAuthFailure(o.Dir)
 		return errAuthentication
 	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
-	}
 	o.KeepLog = true
 	defer func() {
 		if why := cmp.Or(err, context.Cause(ctx)); why != nil {
@@ -48,25 +45,29 @@ func (p *program) serve(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	defer a.Close()
-	caller, err := authority.Client(a.Principal, clientID)
+	s, err := newServer(a, presented, clientID)
 	if err != nil {
 		return err
-	}
-	for _, warning := range a.Snapshot().Config.Warnings {
-		a.Log.Warn(warning)
 	}
 	if isTerminal(p.stdin) {
 		fmt.Fprintln(p.stderr, "Waiting for an MCP host on stdin; Ctrl-C stops. `mcp-serve --help` lists the owner's commands.")
 	}
-	s := &server.Server{
-		App:    a,
-		Caller: caller,
-		Authenticate: func() error {
-			_, err := o.Dir.Authenticate(presented)
-			return err
-		},
-	}
 	return s.Serve(ctx, p.stdin, p.stdout.w)
+}
+
+// newServer readies this process to serve a client that the token has let in.
+func newServer(a *app.App, token, clientID string) (*server.Server, error) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
+	for _, warning := range a.Snapshot().Config.Warnings {
+		a.Log.Warn(warning)
+	}
+	caller, err := authority.Client(a.Principal, clientID)
+	return &server.Server{App: a, Caller: caller, Authenticate: func() error {
+		_, err := a.Dir.Authenticate(token)
+		return err
+	}}, err
 }
 
 // auditAuthFailure is silent about its own failure, since stderr must hold

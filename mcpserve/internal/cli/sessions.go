@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -194,32 +193,3 @@ type hitRow struct {
 func (r hitRow) cells() []string {
 	return []string{r.SessionID, r.MessageID, strings.Join(strings.Fields(r.Snippet), " ")}
 }
-
-// inProject is the part of a row that says where its subject belongs.
-type inProject struct {
-	Project string `json:"project,omitempty"`
-}
-
-func (in inProject) project() string { return in.Project }
-
-func projectLabel(project string) string { return cmp.Or(project, "global") }
-
-type projectRow interface {
-	row
-	project() string
-}
-
-// listByProject is [list] with a column for the project, unless every row is global.
-func listByProject[R projectRow](p *program, header string, rows []R) error {
-	if p.json || !slices.ContainsFunc(rows, func(r R) bool { return r.project() != "" }) {
-		return list(p, header, rows)
-	}
-	// The last column is the wide one.
-	beforeLast := func(cells []string, cell string) plainRow { return slices.Insert(cells, len(cells)-1, cell) }
-	header = strings.Join(beforeLast(strings.Split(header, "\t"), "PROJECT"), "\t")
-	return list(p, header, rowsOf(rows, func(r R) plainRow { return beforeLast(r.cells(), projectLabel(r.project())) }))
-}
-
-type plainRow []string
-
-func (r plainRow) cells() []string { return r }

@@ -14,6 +14,7 @@ import (
 	"openprogram.internal/mcpserve/internal/doctor"
 	"openprogram.internal/mcpserve/internal/hosts"
 	"openprogram.internal/mcptoken"
+	"openprogram.internal/runtime/escape"
 )
 
 func (p *program) initCommand() command {
@@ -74,7 +75,7 @@ func (p *program) doctor(ctx context.Context, _ []string) error {
 			outcome = errReported
 		}
 		if !p.json && ctx.Err() == nil {
-			fmt.Fprintf(p.stdout, "%s %s: %s\n", p.badge(f.Status), escape(f.Check), escape(strings.ReplaceAll(strings.TrimSpace(f.Detail), "\n", " ")))
+			fmt.Fprintf(p.stdout, "%s %s: %s\n", p.badge(f.Status), escape.Terminal(f.Check), escape.Terminal(strings.ReplaceAll(strings.TrimSpace(f.Detail), "\n", " ")))
 		}
 	})
 	if ctx.Err() != nil {
@@ -160,7 +161,7 @@ func (p *program) hostCommand() command {
 				notes = append(notes, "Warning: this entry will be refused: "+err.Error())
 			}
 			fmt.Fprint(p.stdout, text)
-			fmt.Fprintln(p.stderr, escape(doctor.ForInstallation(o, strings.Join(notes, "\n"))))
+			fmt.Fprintln(p.stderr, escape.Terminal(doctor.ForInstallation(o, strings.Join(notes, "\n"))))
 			return nil
 		},
 	}
@@ -203,7 +204,7 @@ func (p *program) serverToConnect(o app.Options, request hosts.Request) (hosts.S
 		return server, err
 	}
 	if presented := presentedToken(); presented != "" && presented != server.Token {
-		fmt.Fprintln(p.stderr, escape(fmt.Sprintf("Warning: %s does not match the token, so entries get the one in %s. In this shell, run: unset %[1]s",
+		fmt.Fprintln(p.stderr, escape.Terminal(fmt.Sprintf("Warning: %s does not match the token, so entries get the one in %s. In this shell, run: unset %[1]s",
 			mcptoken.EnvVar, server.StateDir.TokenFile())))
 	}
 	return server, nil

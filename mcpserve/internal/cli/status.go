@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"openprogram.internal/mcpserve/internal/server"
+	"openprogram.internal/runtime/escape"
 )
 
 // A statusLine shows progress on stderr. On a terminal it redraws one line;
@@ -30,9 +31,9 @@ func (s *statusLine) show(message string) {
 	case s.live && heartbeat:
 		s.draw(s.drawn + ".")
 	case s.live:
-		s.draw(escape(excerpt(message)))
+		s.draw(escape.Terminal(excerpt(message)))
 	case !heartbeat:
-		fmt.Fprintln(s.w, escape(message))
+		fmt.Fprintln(s.w, escape.Terminal(message))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/mcpserve/internal/doctor"
 	"openprogram.internal/mcpserve/internal/suggest"
+	"openprogram.internal/runtime/escape"
 	"openprogram.internal/runtime/gate"
 	"openprogram.internal/runtime/tool"
 )
@@ -116,7 +117,7 @@ func (t terminalApprover) Approve(ctx context.Context, question string) bool {
 	case <-ctx.Done():
 		return false
 	}
-	fmt.Fprint(t.questions, escape(question), " [y/N] ")
+	fmt.Fprint(t.questions, escape.Terminal(question), " [y/N] ")
 	answer, err := interruptible(ctx, func() (string, error) {
 		defer func() { <-t.asking }() // The next question waits even for a read that was abandoned.
 		return t.answers.ReadString('\n')

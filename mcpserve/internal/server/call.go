@@ -79,7 +79,7 @@ func (s *Server) run(t fixedTool, req *request, arguments json.RawMessage) (tool
 	if err := json.Unmarshal(arguments, &req.input); err != nil {
 		return nil, err
 	}
-	req.report = startProgress(ctx, req.Call)
+	req.report = withHeartbeat(ctx, func(e tool.Event) { req.Progress(e.String()) })
 	if t.ordered {
 		return t.run(s, ctx, req)
 	}
@@ -91,15 +91,15 @@ func (s *Server) run(t fixedTool, req *request, arguments json.RawMessage) (tool
 	return result, err
 }
 
-// startProgress returns the function that reports a call's progress. Until ctx
-// ends, it sends a heartbeat whenever nothing else has been sent for a while.
-func startProgress(ctx context.Context, call *stdio.Call) func(tool.Event) {
+// withHeartbeat returns a function that passes a call's progress to send. Until
+// ctx ends, it sends a heartbeat whenever nothing else has been sent for a while.
+func withHeartbeat(ctx context.Context, send func(tool.Event)) func(tool.Event) {
 	silence := time.NewTicker(heartbeatInterval)
 	go func() {
 		for {
 			select {
 			case <-silence.C:
-				call.Progress(Heartbeat)
+				send(tool.Message(Heartbeat))
 			case <-ctx.Done():
 				return
 			}
@@ -107,7 +107,7 @@ func startProgress(ctx context.Context, call *stdio.Call) func(tool.Event) {
 	}()
 	return func(e tool.Event) {
 		silence.Reset(heartbeatInterval)
-		call.Progress(e.String())
+		send(e)
 	}
 }
 

@@ -148,19 +148,18 @@ func (s *Server) sessionGet(ctx context.Context, req *request) (tool.Result, err
 func (s *Server) promptSend(ctx context.Context, req *request) (tool.Result, error) {
 	timeUp, release := req.snapshot.Replies.TimeUp(nil)
 	defer release()
-	turn, err := s.App.Runner.Begin(ctx, agent.Prompt{
+	turn, err := s.App.Runner.Start(ctx, agent.Prompt{
 		Caller:    req.caller,
 		SessionID: req.input.SessionID,
 		Text:      req.input.Prompt,
 		ReadOnly:  s.promisedReadOnly.Load(),
-		Awaited:   timeUp == nil,
 		Progress:  req.report,
 	})
 	if err != nil {
 		return nil, explainUnknownSession(err)
 	}
 	req.Admit()
-	status, err := turn.RunUntil(timeUp)
+	status, err := turn.WaitUntil(timeUp)
 	if err != nil && turn.Stored() { // Otherwise the id could be any text at all.
 		req.sessionID = turn.SessionID()
 	}

@@ -34,7 +34,8 @@ const (
 	// A frame of at most lightWeight always has room, so a client can always cancel.
 	lightWeight = 16 << 10
 
-	checkInterval = 500 * time.Millisecond
+	// CheckInterval is how often [Options.Check] runs while there is work.
+	CheckInterval = 500 * time.Millisecond
 	// finishGrace is how long calls may go on after the input has ended.
 	finishGrace = 2 * time.Second
 	// exitGrace bounds the clean-up of cancelled calls, and then the last writes.
@@ -131,9 +132,9 @@ func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
 // waitForClient waits while the client is far behind in reading, which keeps
 // memory bounded. It returns false if the connection ends meanwhile.
 func (c *Conn) waitForClient() bool {
-	for waited := time.Duration(0); c.ctx.Err() == nil; waited += checkInterval {
+	for waited := time.Duration(0); c.ctx.Err() == nil; waited += CheckInterval {
 		drained := c.out.backlogOver(maxBacklog)
-		if drained == nil || await(c.ctx, drained, checkInterval) {
+		if drained == nil || await(c.ctx, drained, CheckInterval) {
 			return true
 		}
 		if hungUp(c.in) {
@@ -228,7 +229,7 @@ func (c *Conn) register(call *Call) *Error {
 	c.inFlight.Add(1)
 	if !c.watching {
 		c.watching = true
-		time.AfterFunc(checkInterval, c.watch)
+		time.AfterFunc(CheckInterval, c.watch)
 	}
 	return nil
 }
@@ -260,7 +261,7 @@ func (c *Conn) watch() {
 		c.stop(ErrClosed)
 	}
 	_ = c.check() // There is no new call to refuse.
-	time.AfterFunc(checkInterval, c.watch)
+	time.AfterFunc(CheckInterval, c.watch)
 }
 
 // check runs [Options.Check]. It returns an error that refuses one call, and

@@ -107,11 +107,11 @@ func TestEndOfInputCancelsAfterTheGrace(t *testing.T) {
 func TestCheckRunsWhileACallIsInFlight(t *testing.T) {
 	withPeer(t, untilCancelled, func(p *peer) {
 		p.call(1, "wait")
-		time.Sleep(5*checkInterval + time.Millisecond)
+		time.Sleep(5*CheckInterval + time.Millisecond)
 		p.revoked.Store(true)
 		start := time.Now()
 		p.expect("revoked")
-		if err, waited := <-p.ended, time.Since(start); !errors.Is(err, errRevoked) || waited > checkInterval {
+		if err, waited := <-p.ended, time.Since(start); !errors.Is(err, errRevoked) || waited > CheckInterval {
 			p.t.Errorf("ended with %v after %v", err, waited)
 		}
 	})
