@@ -44,6 +44,11 @@ func (v *reviewer) prompt(number, of int, attachments []agent.Attachment) agent.
 	}
 }
 
+// room returns how many bytes a part and its briefing may take.
+func (v *reviewer) room(job *agent.Job) int {
+	return min(max(job.Room(v.prompt(1, 1, nil)), minRoom), maxRoom)
+}
+
 // ask runs one part's turn, and records how it ended.
 func (v *reviewer) ask(ctx context.Context, job *agent.Job, prompt agent.Prompt, p part) (finished bool, _ error) {
 	if !v.stillShared() {

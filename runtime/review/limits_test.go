@@ -140,7 +140,7 @@ func TestAFindingHolds32Reports(t *testing.T) {
 func reportsOnLines(n int, titleEnd string) (steps []model.Reply) {
 	const callsPerStep = 64
 	var calls []model.Call
-	for _, line := range strings.Fields(lines(n)) {
+	for line := range strings.FieldsSeq(lines(n)) {
 		calls = append(calls, reporting("a.txt", line, line+titleEnd).Calls...)
 	}
 	for step := range slices.Chunk(calls, callsPerStep) {

@@ -158,9 +158,9 @@ func (c *change) readConventions() (files []agent.Attachment) {
 	return files
 }
 
-// readUpdates gives their hunks to the patches that start from a text that the
+// compareWithKept gives their hunks to the patches that start from a text that the
 // review has kept.
-func (c *change) readUpdates(ctx context.Context, claim *sessions.ReviewClaim, patches []patch) error {
+func (c *change) compareWithKept(ctx context.Context, claim *sessions.ReviewClaim, patches []patch) error {
 	var (
 		updates []*patch
 		digests []string

@@ -1,11 +1,12 @@
 // Package review has agents review a change in a git repository.
 //
-// A review lasts over any number of rounds. A round reads the change, sends each
-// reviewer what it has not yet finished, and stores what the reviewers find.
+// A review is a stored record that lasts over any number of rounds. A round reads
+// the change, sends each reviewer what it has not yet finished, and stores what the
+// reviewers find.
 // Start with [Service.Run], which is one round from end to end. Its stages are:
 //
 //	resolve   the request and the last round → what to compare, and who reviews it
-//	read      that subject → the change: each visible file, masked, with its hunks
+//	read      that subject → the change, less hidden files and credentials
 //	account   the change and what has been finished → the files still unreviewed
 //	recall    earlier findings and dismissals → where their code is now
 //	gather    the change and what one reviewer has finished → its patches
@@ -13,7 +14,7 @@
 //	split     its patches → parts that fit its model
 //	ask       one part → a turn, in which the model reports and closes findings
 //	record    how that turn ended → the files that the reviewer has finished
-//	judge     the stored review → a [Result], with its [Verdict]
+//	judge     the stored review → a [Result]: incomplete, findings, empty or clean
 //
 // Each stage is a function of that name. All reading of the repository is in
 // read.go, and only ask meets a model. The other stages do no I/O at all.
@@ -53,7 +54,8 @@ type Service struct {
 // It sends its events, [Started] and the others, to the call's Progress.
 //
 // It returns when the round ends or timeUp is closed. In that case the round goes
-// on, and [Service.Wait] collects it. If ctx ends, so does the round.
+// on in the background, and [Service.Wait] collects it. Cancelling ctx stops the
+// round, unless the cause is [agent.ErrAnswered].
 func (s Service) Run(ctx context.Context, call *tool.Call, req Request, timeUp <-chan struct{}) (Result, error) {
 	r, err := s.plan(ctx, call, req)
 	if err != nil {
@@ -67,6 +69,8 @@ func (s Service) Run(ctx context.Context, call *tool.Call, req Request, timeUp <
 // plan works out what each reviewer has yet to see. It stores nothing until all
 // of that has worked, so a mistake leaves the review as it was.
 func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (_ *round, err error) {
+	// The claim keeps other rounds out of this review, in every process. Unless
+	// planning fails, the round holds it to its end.
 	claim, review, err := s.claim(ctx, call, req.ReviewID)
 	if err != nil {
 		return nil, err
@@ -84,7 +88,7 @@ func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (_ *rou
 	if err != nil {
 		return nil, err
 	}
-	review.Unreviewed = account(change, review.Seen, nil)
+	review.Unreviewed = account(change, review.Seen, nil) // Seen is what each agent has finished.
 	if review.Findings, err = recall(change, review.Findings, req.Dismiss); err != nil {
 		return nil, err
 	}
@@ -92,7 +96,8 @@ func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (_ *rou
 	r := s.newRound(call, claim, change, review)
 	for _, id := range review.Agents {
 		patches := gather(change, review.Seen[id])
-		if err := change.readUpdates(ctx, claim, patches); err != nil {
+		// An edited file is compared with the copy that the review kept of it.
+		if err := change.compareWithKept(ctx, claim, patches); err != nil {
 			return nil, err
 		}
 		if len(patches) > 0 {
@@ -108,18 +113,18 @@ func (v *reviewer) run(ctx context.Context, job *agent.Job) {
 	// After so many parts have failed in a row, the rest is left unreviewed.
 	const maxFailures = 2
 
-	room := partRoom(job.Room(v.prompt(0, 0, nil)))
+	room := v.room(job) // in bytes
 	parts := v.split(v.patches, room)
 	for done, failures := 0, 0; len(parts) > 0 && failures < maxFailures && !job.Stopped(); {
 		prompt := v.prompt(done+1, done+len(parts), v.briefing.attachments(parts[0], room))
 		finished, err := v.ask(ctx, job, prompt, parts[0]) // It also records the outcome.
 		switch {
-		case errors.Is(err, errOverflow): // The model's context is smaller than was thought.
+		case errors.Is(err, errOverflow): // The model refused the part, and it can still be halved.
 			room = size(prompt.Attachments) / 2
 			parts = v.split(slices.Concat(parts...), room)
 			continue
 		case err != nil:
-			job.Fail(err)
+			job.Fail(err) // The fault is not the model's, so it stops every reviewer.
 		case finished:
 			failures = 0
 		default:

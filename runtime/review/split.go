@@ -26,10 +26,6 @@ const continuesNotice = "[The rest of this file is in the next part.]\n"
 // A part is the patches that one turn is sent.
 type part []patch
 
-// partRoom returns how many bytes a part and its briefing may take, for a model
-// that has room for so many.
-func partRoom(modelRoom int) int { return min(max(modelRoom, minRoom), maxRoom) }
-
 // split packs patches, in order, into parts of at most room bytes. It divides
 // only a patch that no part could hold. It also returns the files that it has
 // left out, each with the reason.

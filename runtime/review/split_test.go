@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -75,9 +76,7 @@ func TestEveryLineLandsInExactlyOnePartOrItsFileIsNamed(t *testing.T) {
 			room /= 2
 			var more map[*file]string
 			parts, more = split(slices.Concat(parts...), room)
-			for f, why := range more {
-				leftOut[f] = why
-			}
+			maps.Copy(leftOut, more)
 		}
 
 		sent, ends := map[*file][]string{}, map[*file]int{}

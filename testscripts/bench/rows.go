@@ -306,12 +306,14 @@ func (r *reviewer) round(arguments, added string, times int) round {
 		Unreviewed []string
 	}](text)
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if n := strings.Count(strings.Join(r.requests, ""), "+ "+added+`\n`); n != times || result.State != "finished" || len(result.Unreviewed) > 0 {
+	requests := r.requests
+	r.requests = nil
+	r.mu.Unlock()
+	if n := strings.Count(strings.Join(requests, ""), "+ "+added+`\n`); n != times || result.State != "finished" || len(result.Unreviewed) > 0 {
 		log.Fatalf("%d changes were sent, want %d: %.1000s", n, times, text)
 	}
 	size := 0
-	for _, body := range r.requests {
+	for _, body := range requests {
 		request := parse[struct{ Tools, Messages []json.RawMessage }](body)
 		for _, item := range append(request.Tools, request.Messages...) {
 			if !r.seen[string(item)] {
@@ -320,6 +322,5 @@ func (r *reviewer) round(arguments, added string, times int) round {
 			r.seen[string(item)] = true
 		}
 	}
-	r.requests = nil
 	return round{id: result.ID, took: took, newInput: float64(size) / 1024}
 }

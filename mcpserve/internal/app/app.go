@@ -47,7 +47,7 @@ type Options struct {
 	Habits   hosts.Habits
 	Version  string
 	Stderr   io.Writer
-	// KeepLog copies the log to the state directory, as only a server does.
+	// KeepLog copies the log to the state directory, for `mcp-serve logs`.
 	KeepLog bool
 }
 

@@ -238,15 +238,16 @@ func jsonArgument(args []string) (json.RawMessage, error) {
 	return json.RawMessage(args[0]), nil
 }
 
-// tokenIn returns the token that a child server will accept: the variable's, or
+// authenticate lets in a command that plays the host, with the variable's token or
 // else the file's.
-func tokenIn(dir mcptoken.Dir) (string, error) {
-	token := presentedToken()
-	if token == "" {
-		return dir.Token()
+func authenticate(dir mcptoken.Dir) (token, clientID string, err error) {
+	if token = presentedToken(); token == "" {
+		if token, err = dir.Token(); err != nil {
+			return "", "", err
+		}
 	}
-	_, err := dir.Authenticate(token)
-	return token, err
+	clientID, err = dir.Authenticate(token)
+	return token, clientID, err
 }
 
 func presentedToken() string { return strings.TrimSpace(os.Getenv(mcptoken.EnvVar)) }
@@ -257,7 +258,7 @@ func (p *program) startServer(ctx context.Context, status *statusLine, progress 
 	if err != nil {
 		return nil, err
 	}
-	token, err := tokenIn(o.Dir)
+	token, _, err := authenticate(o.Dir)
 	if err != nil {
 		return nil, err
 	}

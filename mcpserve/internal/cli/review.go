@@ -157,11 +157,7 @@ func (f reviewFlags) request(ctx context.Context, a *app.App, here string) (revi
 // runRound calls the tool as a host would, and returns the id of the review once
 // its round has ended.
 func (p *program) runRound(ctx context.Context, a *app.App, req review.Request) (id string, _ error) {
-	token, err := tokenIn(a.Dir)
-	if err != nil {
-		return "", err
-	}
-	clientID, err := a.Dir.Authenticate(token)
+	token, clientID, err := authenticate(a.Dir)
 	if err != nil {
 		return "", err
 	}

@@ -61,7 +61,7 @@ func (s *Server) callTool(t fixedTool, params *mcp.CallToolParamsRaw) (out *mcp.
 	if err != nil {
 		return s.failure(err)
 	}
-	if out = s.present(result); t.name == sessionGet && !fitsInFrame(out.Content[0]) {
+	if out = s.present(result); t.name == sessionGet && !fitsInFrame(result[0].Text) {
 		return s.failure(errLongSession)
 	}
 	return out, nil
@@ -124,8 +124,8 @@ func withDefaults(name string, arguments json.RawMessage) json.RawMessage {
 }
 
 // fitsInFrame counts the escapes, which can make a text several times as long.
-func fitsInFrame(content mcp.Content) bool {
-	encoded, err := content.MarshalJSON()
+func fitsInFrame(text string) bool {
+	encoded, err := tool.Marshal(text)
 	return err == nil && len(encoded) <= stdio.MaxResult
 }
 

@@ -59,12 +59,17 @@ func (s *Server) present(result tool.Result) *mcp.CallToolResult {
 
 // wrapJSON returns nil unless text is JSON but no object.
 func wrapJSON(text string) any {
-	if strings.HasPrefix(text, "{") || !json.Valid([]byte(text)) {
+	if strings.HasPrefix(text, "{") {
 		return nil
 	}
-	return struct {
+	wrapped := struct {
 		Result json.RawMessage `json:"result"`
 	}{json.RawMessage(text)}
+	// Even valid JSON may be too deep to encode, and the SDK would then not answer.
+	if _, err := json.Marshal(&mcp.CallToolResult{StructuredContent: wrapped}); err != nil {
+		return nil
+	}
+	return wrapped
 }
 
 // cutToFit is for the results of commands and upstreams. Built-in tools cut

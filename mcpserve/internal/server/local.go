@@ -14,8 +14,8 @@ import (
 )
 
 // CallLocally is tool_call for a command that plays the host in this process, and
-// so can be given progress as typed events. All else is as over a connection: the
-// authority, the audit, what an error says, and the end when the token changes.
+// so can be given progress as typed events. As over a connection, it has a caller's
+// authority, keeps a failure's cause for the log, and ends when the token changes.
 func (s *Server) CallLocally(ctx context.Context, name string, arguments json.RawMessage, progress func(tool.Event)) (tool.Result, error) {
 	request, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer end(stdio.ErrClosed)

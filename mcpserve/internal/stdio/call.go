@@ -108,7 +108,7 @@ func (c *Call) answer(result json.RawMessage, err error) {
 	c.conn.forget(c)
 	switch {
 	case err == nil:
-		c.conn.out.post(outFrame{data: encodeReply(c.rawID, result, nil)})
+		c.conn.out.post(outFrame{data: encodeReply(c.rawID, withoutHTMLEscapes(result), nil)})
 	case !errors.Is(err, ErrNoReply):
 		c.conn.out.post(outFrame{data: encodeReply(c.rawID, nil, publicError(c.method, err))})
 	}
@@ -131,7 +131,7 @@ func publicError(method string, err error) *Error {
 	case sdk.Code == jsonrpc.CodeMethodNotFound:
 		return &Error{Code: sdk.Code, Message: "method not found"}
 	case sdk.Code == jsonrpc.CodeInvalidParams:
-		return &Error{Code: sdk.Code, Message: `invalid params: a field of "params" or "_meta" is missing or has the wrong type`}
+		return &Error{Code: sdk.Code, Message: `invalid params: a field of "params" or "_meta" is missing or is not valid`}
 	case sdk.Code == jsonrpc.CodeInvalidRequest:
 		return invalidRequest(`the method needs "params", or is a notification and takes no id`)
 	default:

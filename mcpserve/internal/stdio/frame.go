@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -176,6 +177,12 @@ func parseID(raw json.RawMessage) (jsonrpc.ID, bool) {
 	}
 	id, err := jsonrpc.MakeID(value)
 	return id, err == nil && id.IsValid()
+}
+
+// withoutHTMLEscapes undoes the SDK's escapes for <, > and &. At six bytes each,
+// they could take a result past the limit on a frame.
+func withoutHTMLEscapes(result json.RawMessage) json.RawMessage {
+	return json.RawMessage(strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(result)))
 }
 
 // encodeReply echoes the id byte for byte. A nil id is written as null.
