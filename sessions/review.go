@@ -172,7 +172,7 @@ type ReviewClaim struct {
 }
 
 // ClaimReview returns a review, without its State, and the claim on it. An empty
-// id makes a new review, which is stored by its first [ReviewClaim.Save]. It may
+// id makes a new review, which is stored with the claim's first change. It may
 // return [ErrNotFound] or [ErrBusy].
 func (v *View) ClaimReview(ctx context.Context, id string) (*ReviewClaim, Review, error) {
 	if id == "" {
@@ -209,9 +209,6 @@ func (c *ReviewClaim) Close() { c.lock.Release() }
 // their digests. A text is kept for as long as it is the new side of a version
 // in r.Seen.
 func (c *ReviewClaim) Save(ctx context.Context, r *Review, texts map[string]string, changed ...Finding) error {
-	if c.isNew {
-		return c.insert(ctx, r)
-	}
 	return c.write(ctx, func(tx *db.Tx, key int64) {
 		tx.Exec("UPDATE reviews SET work_tree = ?, record = ? WHERE key = ?", r.WorkTree, encodeRecord(r), key)
 		for _, part := range r.Parts {
@@ -231,18 +228,6 @@ func (c *ReviewClaim) Save(ctx context.Context, r *Review, texts map[string]stri
 		}
 		tx.Exec("DELETE FROM review_texts WHERE review = ? AND digest NOT IN (SELECT value FROM json_each(?))", key, string(encodeRecord(wanted)))
 	})
-}
-
-// insert stores a new review, which has no parts, texts or findings yet.
-func (c *ReviewClaim) insert(ctx context.Context, r *Review) error {
-	err := c.view.db.Write(ctx, func(tx *db.Tx) error {
-		tx.Exec("DELETE FROM reviews WHERE created_at < ? AND key NOT IN (SELECT review FROM review_sessions)", now().Add(-emptyReviewLife))
-		tx.Exec("INSERT INTO reviews (id, created_at, project, work_tree, record) VALUES (?, ?, ?, ?, ?)",
-			c.id, now(), c.view.project, r.WorkTree, encodeRecord(r))
-		return nil
-	})
-	c.isNew = err != nil
-	return err
 }
 
 // SaveFinding stores f, and gives it an id if it has none. It deletes the
@@ -270,7 +255,12 @@ func (c *ReviewClaim) Texts(ctx context.Context, digests []string) (map[string]s
 }
 
 func (c *ReviewClaim) write(ctx context.Context, work func(tx *db.Tx, review int64)) error {
-	return c.view.db.Write(ctx, func(tx *db.Tx) error {
+	err := c.view.db.Write(ctx, func(tx *db.Tx) error {
+		if c.isNew {
+			tx.Exec("DELETE FROM reviews WHERE created_at < ? AND key NOT IN (SELECT review FROM review_sessions)", now().Add(-emptyReviewLife))
+			tx.Exec("INSERT INTO reviews (id, created_at, project, work_tree, record) VALUES (?, ?, ?, '', ?)",
+				c.id, now(), c.view.project, encodeRecord(Review{}))
+		}
 		key := tx.Int("SELECT key FROM reviews WHERE id = ?", c.id)
 		if key == 0 {
 			return notFound("review")
@@ -278,4 +268,6 @@ func (c *ReviewClaim) write(ctx context.Context, work func(tx *db.Tx, review int
 		work(tx, int64(key))
 		return nil
 	})
+	c.isNew = c.isNew && err != nil
+	return err
 }

@@ -35,11 +35,7 @@ func (e Started) String() string { return e.ReviewID + ": " + e.Summary() }
 
 // Summary is the text without the review's id.
 func (e Started) Summary() string {
-	files := "files"
-	if e.Files == 1 {
-		files = "file"
-	}
-	return fmt.Sprintf("round %d, %d %s changed", e.Round, e.Files, files)
+	return fmt.Sprintf("round %d, %s changed", e.Round, tool.Count(e.Files, "file"))
 }
 
 func (e Working) String() string {

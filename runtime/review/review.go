@@ -17,7 +17,8 @@
 //	judge     the stored review → a [Result]: incomplete, findings, empty or clean
 //
 // Each stage is a function of that name. All reading of the repository is in
-// read.go, and only ask meets a model. The other stages do no I/O at all.
+// read.go, and only ask meets a model. The other stages only compute, and the round
+// stores what they give.
 //
 // A file is unreviewed until a reviewer has finished the very version that the
 // round read, and the verdict follows from that account. So a failure that nobody

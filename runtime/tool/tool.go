@@ -210,6 +210,14 @@ func (t Timestamp) MarshalJSON() ([]byte, error) {
 	return strconv.AppendFloat(nil, float64(time.Time(t).UnixMicro())/1e6, 'f', 6, 64), nil
 }
 
+// Count returns a number with its noun, such as "1 file" or "2 files".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
 // Clip returns at most the first n bytes of s, never splitting a character.
 func Clip(s string, n int) string {
 	if len(s) <= n {

@@ -26,7 +26,8 @@ func (s *Server) CallLocally(ctx context.Context, name string, arguments json.Ra
 				end(stdio.ErrCancelled)
 			case <-time.After(stdio.CheckInterval):
 				if err := s.checkToken(); errors.Is(err, ErrTokenRevoked) {
-					end(err)
+					s.App.Log.Warn("the call is stopped", "error", err)
+					end(ErrTokenRevoked)
 				}
 			}
 		}

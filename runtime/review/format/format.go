@@ -9,7 +9,6 @@ package format
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 
 	"openprogram.internal/runtime/review"
 	"openprogram.internal/runtime/tool"
@@ -21,17 +20,10 @@ func hiddenNote(r review.Result) string {
 	if r.Hidden == 0 {
 		return ""
 	}
-	return "The owner's rules hide " + count(r.Hidden, "changed file") + " from reviewers."
+	return "The owner's rules hide " + tool.Count(r.Hidden, "changed file") + " from reviewers."
 }
 
 func why(u sessions.Unreviewed) string { return cmp.Or(u.Why, "no reviewer finished it") }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
 
 func marshal(v any) json.RawMessage {
 	encoded, _ := tool.Marshal(v) // The formats hold only strings, numbers and truth values.

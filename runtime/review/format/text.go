@@ -11,6 +11,7 @@ import (
 	"openprogram.internal/runtime/escape"
 	"openprogram.internal/runtime/review"
 	"openprogram.internal/runtime/share"
+	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
 
@@ -168,7 +169,7 @@ func (p *printer) verdict() {
 				counts = append(counts, p.paint(styleOf(s), fmt.Sprintf("%d %s", n, s)))
 			}
 		}
-		p.line(p.paint(bold, count(len(open), "open finding")+": "), strings.Join(counts, ", "))
+		p.line(p.paint(bold, tool.Count(len(open), "open finding")+": "), strings.Join(counts, ", "))
 	case r.Verdict == review.Incomplete:
 		p.line(p.paint(yellow, "No open findings, but the review is incomplete."))
 	case r.Verdict == review.Empty:
@@ -192,7 +193,7 @@ func (p *printer) verdict() {
 	if r.Round > 1 {
 		cost = "in all rounds " + cost
 	}
-	p.line(p.paint(faint, fmt.Sprintf("%d of %s reviewed · %s · round %d of %s", r.Files-len(r.Unreviewed), count(r.Files, "file"), cost, r.Round, r.ID)))
+	p.line(p.paint(faint, fmt.Sprintf("%d of %s reviewed · %s · round %d of %s", r.Files-len(r.Unreviewed), tool.Count(r.Files, "file"), cost, r.Round, r.ID)))
 	if r.ReviewerFailed() {
 		p.line(p.paint(yellow, "A reviewer failed. mcp-serve review --again sends it what it has not finished."))
 	} else if len(open) > 0 {

@@ -127,7 +127,7 @@ func summary(d checkout.Diff) []string {
 		files = append(files, fileLine(f))
 		added, removed = added+f.Count(git.Added), removed+f.Count(git.Removed)
 	}
-	total := fmt.Sprintf("%s changed, +%d -%d", count(len(files), "file"), added, removed)
+	total := fmt.Sprintf("%s changed, +%d -%d", tool.Count(len(files), "file"), added, removed)
 	switch {
 	case len(files) == 0 && d.Hidden > 0:
 		total = "no visible changes"
@@ -136,7 +136,7 @@ func summary(d checkout.Diff) []string {
 	}
 	lines := []string{compared(d), total}
 	if d.Hidden > 0 {
-		lines = append(lines, fmt.Sprintf("[%s not shown]", count(d.Hidden, "hidden change")))
+		lines = append(lines, fmt.Sprintf("[%s not shown]", tool.Count(d.Hidden, "hidden change")))
 	}
 	return append(lines, files...)
 }
@@ -219,13 +219,6 @@ func hunkHeader(lines []git.Line, heading string) string {
 		return fmt.Sprintf("%d,%d", start, length)
 	}
 	return strings.TrimSpace(fmt.Sprintf("@@ -%s +%s @@ %s", span(lines[0].Old, git.Added), span(lines[0].New, git.Removed), heading))
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 func (ts *toolset) logTool() *tool.Tool {
