@@ -194,15 +194,6 @@ func TestWriteAfterClose(t *testing.T) {
 	expect(t, dir, "a", "b")
 }
 
-func BenchmarkWrite(b *testing.B) {
-	_, log := newLog(b, 90)
-	for b.Loop() {
-		if err := log.Write(entry("42")); err != nil {
-			b.Fatal(err)
-		}
-	}
-}
-
 func TestReadSince(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, log := newLog(t, 0)
