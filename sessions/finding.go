@@ -16,7 +16,9 @@ type Finding struct {
 	Severity Severity      `json:"severity"`
 	Place
 	// Stale is set once the quoted code has changed.
-	Stale   bool     `json:"stale"`
+	Stale bool `json:"stale"`
+	// Hidden is set while its file may not be seen.
+	Hidden  bool     `json:"hidden,omitempty"`
 	Reports []Report `json:"reports"`
 	// Change is the digest of the change in which it was last reported.
 	Change string `json:"change"`
@@ -69,9 +71,23 @@ type Place struct {
 	// First and Last span the lines of every report, in the quote's version.
 	First int `json:"first"`
 	Last  int `json:"last"`
+	// Outside means that the change neither adds nor removes any quoted line.
+	Outside bool `json:"outside,omitempty"`
 	// Repeated means that the file has the same code elsewhere.
 	Repeated bool       `json:"repeated"`
 	Excerpt  []CodeLine `json:"excerpt"`
+}
+
+// EndLine is where the quote ends. Removed code takes up only the line that has
+// come in its place.
+func (p Place) EndLine() int {
+	end := p.Line - 1
+	for _, line := range p.Excerpt {
+		if line.Quoted && !p.Removed {
+			end++
+		}
+	}
+	return max(end, p.Line)
 }
 
 // A CodeLine is one line of an excerpt.

@@ -29,10 +29,7 @@ type Review struct {
 	Round int `json:"round"`
 	// Ended is false while the round runs, and after it was stopped.
 	Ended bool `json:"ended"`
-	// Files and Hidden count the changed files that may and may not be seen.
-	Files      int          `json:"files"`
-	Hidden     int          `json:"hidden"`
-	Unreviewed []Unreviewed `json:"unreviewed"`
+	Account
 	// Parts are those of the last round that each agent took part in.
 	Parts []Part `json:"parts"`
 	// Sessions are those of all rounds, deleted ones too.
@@ -47,19 +44,80 @@ type Review struct {
 
 // A Subject says which change a review is of.
 type Subject struct {
-	// Path is relative to the top of the work tree.
-	Path   string `json:"path"`
+	// Paths and Exclude are relative to the top of the work tree.
+	Paths   Paths    `json:"path"`
+	Exclude []string `json:"exclude"`
+
 	Base   string `json:"base"`
 	Head   string `json:"head"`
+	Commit string `json:"commit"`
+	Branch bool   `json:"branch"`
 	Staged bool   `json:"staged"`
-	// Pinned, unless empty, is the commit that stands in for Base.
-	Pinned string `json:"pinned"`
+	// Pinned, unless empty, is the commit that stands in for Base. PinnedAt is the
+	// one that was checked out when it came to.
+	Pinned   string `json:"pinned"`
+	PinnedAt string `json:"pinned_at"`
 }
+
+// Paths are a list in JSON, or a single string.
+type Paths []string
+
+// UnmarshalJSON takes both forms.
+func (p *Paths) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]string)(p))
+	}
+	*p = Paths{""}
+	return json.Unmarshal(data, &(*p)[0])
+}
+
+// An Account says what the last round made of each changed path. Those that it does
+// not list were reviewed.
+type Account struct {
+	// Compared says in one line what the change is. Head is the last commit in it,
+	// or the one that uncommitted work is on top of.
+	Compared string `json:"compared"`
+	Head     string `json:"head"`
+	// Files counts the reviewed and the unreviewed.
+	Files      int          `json:"files"`
+	Unreviewed []Unreviewed `json:"unreviewed"`
+	Skipped    []Skipped    `json:"skipped"`
+	// Hidden counts the files that may not be seen. Only the owner may be told
+	// HiddenPaths, which a review from schema 2 lacks.
+	Hidden      int      `json:"hidden"`
+	HiddenPaths []string `json:"hidden_paths"`
+
+	// NotUTF8 are the files whose letters were guessed.
+	NotUTF8 []string `json:"not_utf8"`
+	// Uncovered means that only uncommitted work was read, and that the branch has
+	// commits which no round has covered.
+	Uncovered bool `json:"uncovered"`
+}
+
+// Skipped is a changed file that needs no reviewer.
+type Skipped struct {
+	Path   string     `json:"path"`
+	Reason SkipReason `json:"reason"`
+	// Hidden means that only the owner may be told of it.
+	Hidden bool `json:"hidden,omitempty"`
+}
+
+// A SkipReason says why a file needs no reviewer.
+type SkipReason string
+
+// The reasons.
+const (
+	Media     SkipReason = "media"
+	Generated SkipReason = "generated"
+	Vendored  SkipReason = "vendored"
+	Excluded  SkipReason = "excluded"
+	Submodule SkipReason = "submodule"
+)
 
 // Unreviewed is a changed file that no reviewer has finished.
 type Unreviewed struct {
 	Path string `json:"path"`
-	// Why is empty unless the file could not be sent.
+	// Why says what to do, too. It is empty if a reviewer just did not finish.
 	Why string `json:"why"`
 }
 
@@ -78,6 +136,8 @@ type Part struct {
 	// AnswerID is empty until the turn has an answer.
 	AnswerID string `json:"answer_id"`
 	Failed   bool   `json:"failed"`
+	// Withheld means that the answer may quote a file that has since been hidden.
+	Withheld bool `json:"withheld,omitempty"`
 	// Answer is read from the session, and so goes with it.
 	Answer string `json:"-"`
 }
@@ -119,6 +179,24 @@ func (s *Store) LastReview(ctx context.Context, workTree string) (string, error)
 			return row.Text(), nil
 		}
 		return "", notFound("review")
+	})
+}
+
+// RecentReviews returns the last hundred reviews of a work tree, with only what is
+// in their own records: no findings, answers, state or spending.
+func (v *View) RecentReviews(ctx context.Context, workTree string) ([]Review, error) {
+	return read(ctx, v, func(tx *db.Tx) (list []Review, _ error) {
+		for row := range tx.Rows("SELECT project, record FROM reviews WHERE work_tree = ? ORDER BY key DESC LIMIT 100", workTree) {
+			if !v.Sees(row.Text()) {
+				continue
+			}
+			var r Review
+			if err := decodeRecord(row.Bytes(), &r); err != nil {
+				return nil, err
+			}
+			list = append(list, r)
+		}
+		return list, nil
 	})
 }
 

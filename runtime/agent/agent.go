@@ -139,6 +139,8 @@ type Prompt struct {
 	Instructions string
 	// Tools are offered in this turn alone, even if it is otherwise read-only.
 	Tools []*tool.Tool
+	// Ending, unless nil, takes the place of a plain answer.
+	Ending *Ending
 	// Effort, unless empty, replaces the agent's for this turn.
 	Effort model.Effort
 	// ReadOnly keeps the turn to tools that only read, whatever the settings say.

@@ -19,6 +19,8 @@ const (
 	noAnswer           failure = "MODEL_UNAVAILABLE: the model ended its turn without an answer, twice; send \"continue\" in this session, or rephrase the prompt"
 	modelRejected      failure = "MODEL_REJECTED: the provider refused the request; the owner can see why with `mcp-serve logs`, such as a wrong model name or an account out of credit"
 	withheld           failure = "MODEL_REJECTED: the provider's safety system stopped this turn, so the model will not see it again; rephrase the prompt, or start a new session"
+	modelRefused       failure = "MODEL_REJECTED: the model refused the task; ask another agent"
+	unfinished         failure = "UNFINISHED: the model did not end its turn as it was told to; try again, or ask another agent"
 	cliMissing         failure = "MODEL_UNAVAILABLE: the model's CLI is not installed, or is not on the server's PATH; the owner can check it with `mcp-serve doctor`"
 	cliLoggedOut       failure = "MODEL_AUTH: the model's CLI is not logged in; the owner can log in to it, and check with `mcp-serve doctor`"
 	planSpent          failure = "MODEL_REJECTED: the owner's plan for the model's CLI has reached its usage limit; send the prompt again once it resets, which `mcp-serve logs` tells"

@@ -28,6 +28,7 @@ type loop struct {
 	step         int
 	said         []string       // the text of each finished step that had any
 	storedUsage  sessions.Usage // the sum over the finished steps
+	cutOffSteps  int            // the last steps that each lost a call to the output limit
 }
 
 // produceAnswer returns the turn's answer, failed or not, without storing it.
@@ -60,7 +61,9 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 	if l.conversation, err = l.loadConversation(ctx); err != nil {
 		return reply, err
 	}
-	cutOffSteps := 0
+	if l.prompt.Ending != nil {
+		return l.converseToEnding(ctx)
+	}
 	for l.step = 1; ; l.step++ {
 		if l.step > 1 {
 			l.progress(Waiting{l.step})
@@ -86,29 +89,35 @@ func (l *loop) converse(ctx context.Context) (reply model.Reply, err error) {
 		case len(reply.Calls) == 0:
 			return reply, nil
 		}
-
-		l.meter.Save(ctx) // The tools may take long.
-		step := l.message(sessions.Step, reply)
-		if step.Calls, err = l.runCalls(ctx, reply); err != nil {
+		if _, err := l.takeStep(ctx, reply); errors.Is(err, callsCutOff) {
+			return model.Reply{}, err // Its text is already among what the steps said.
+		} else if err != nil {
 			return reply, err
-		}
-		if step, err = l.stored.Append(ctx, step); err != nil {
-			return reply, err
-		}
-		l.conversation.add(step)
-		l.storedUsage = l.meter.Usage()
-		if text := strings.TrimSpace(step.Text); text != "" {
-			l.said = append(l.said, text)
-		}
-		if isCutOff(reply, len(reply.Calls)-1) {
-			cutOffSteps++
-		} else {
-			cutOffSteps = 0
-		}
-		if cutOffSteps == maxCutOffSteps {
-			return model.Reply{}, callsCutOff
 		}
 	}
+}
+
+// takeStep runs a reply's calls, and stores it with their results.
+func (l *loop) takeStep(ctx context.Context, reply model.Reply) (_ []sessions.Call, err error) {
+	l.meter.Save(ctx) // The tools may take long.
+	step := l.message(sessions.Step, reply)
+	if step.Calls, err = l.runCalls(ctx, reply); err != nil {
+		return nil, err
+	}
+	if step, err = l.stored.Append(ctx, step); err != nil {
+		return nil, err
+	}
+	l.conversation.add(step)
+	l.storedUsage = l.meter.Usage()
+	if text := strings.TrimSpace(step.Text); text != "" {
+		l.said = append(l.said, text)
+	}
+	if !isCutOff(reply, len(reply.Calls)-1) {
+		l.cutOffSteps = 0
+	} else if l.cutOffSteps++; l.cutOffSteps == maxCutOffSteps {
+		return nil, callsCutOff
+	}
+	return step.Calls, nil
 }
 
 // retryIfEmpty gets the model's next reply, and asks once more if it is empty.
@@ -188,18 +197,22 @@ func (l *loop) tools(ctx context.Context) []model.Tool {
 	if l.readOnly() {
 		offered = slices.DeleteFunc(offered, func(t *tool.Tool) bool { return !t.OnlyReads() })
 	}
-	offered = slices.DeleteFunc(offered, func(t *tool.Tool) bool {
-		return slices.ContainsFunc(l.prompt.Tools, func(own *tool.Tool) bool { return own.Name == t.Name })
-	})
+	offered = slices.DeleteFunc(offered, func(t *tool.Tool) bool { return l.isOwnTool(t.Name) })
 	return ModelTools(append(offered, l.prompt.Tools...))
 }
 
-// runCalls runs a step's calls concurrently and returns them in order, each
-// with its result. It fails only if ctx ends.
+func (l *loop) isOwnTool(name string) bool {
+	return slices.ContainsFunc(l.prompt.Tools, func(t *tool.Tool) bool { return t.Name == name })
+}
+
+// runCalls runs a step's calls and returns them in order, each with its result.
+// They run concurrently, except that those of the prompt's own tools keep their
+// order, and an ending waits for all the others. It fails only if ctx ends.
 func (l *loop) runCalls(ctx context.Context, reply model.Reply) ([]sessions.Call, error) {
 	done := make([]sessions.Call, len(reply.Calls))
 	var group errgroup.Group
 	group.SetLimit(parallelCalls)
+	var endings []int
 	for i, call := range reply.Calls {
 		done[i] = l.withoutSecrets(call)
 		switch {
@@ -209,6 +222,10 @@ func (l *loop) runCalls(ctx context.Context, reply model.Reply) ([]sessions.Call
 			done[i].Failed, done[i].Output.Text = true, "[failed] INVALID_VALUE: the arguments were not a complete JSON object; call the tool again"
 		case i >= maxCallsPerStep:
 			done[i].Failed, done[i].Output.Text = true, "[failed] TOO_LARGE: one step runs at most 64 calls; make this one in the next"
+		case l.prompt.Ending.is(call.Name):
+			endings = append(endings, i)
+		case l.isOwnTool(call.Name):
+			done[i].Output, done[i].Failed = l.runCall(ctx, call, l.announce(call.Name))
 		default:
 			progress := l.announce(call.Name)
 			group.Go(func() error {
@@ -218,12 +235,16 @@ func (l *loop) runCalls(ctx context.Context, reply model.Reply) ([]sessions.Call
 		}
 	}
 	_ = group.Wait() // a call's failure is its result
+	l.prompt.Ending.tell(done)
+	for _, i := range endings {
+		done[i].Output, done[i].Failed = l.runCall(ctx, reply.Calls[i], l.announce(done[i].Name))
+	}
 	return done, context.Cause(ctx)
 }
 
 // isCutOff reports whether the output limit fell inside call i.
 func isCutOff(reply model.Reply, i int) bool {
-	return reply.Truncated && i == len(reply.Calls)-1 && reply.Calls[i].Malformed
+	return reply.Truncated && i >= 0 && i == len(reply.Calls)-1 && reply.Calls[i].Malformed
 }
 
 // announce reports a call's start, and returns the reporter of its progress.

@@ -153,6 +153,9 @@ func (g *Gate) prepare(t *tool.Tool, req Request) (*tool.Call, error) {
 	if req.Adapt != nil {
 		req.Arguments = req.Adapt(t.Schema, req.Arguments)
 	}
+	if t.Repair != nil {
+		req.Arguments = t.Repair(req.Arguments)
+	}
 	args, err := g.canonical(req.Arguments)
 	if err != nil {
 		return nil, err

@@ -139,6 +139,8 @@ type Reply struct {
 	Replay json.RawMessage
 	// Truncated is set when the model ran into its output limit.
 	Truncated bool
+	// Refused is set when the provider marks the text as the model's refusal.
+	Refused bool
 }
 
 // A Fault is the way in which a request to a model failed.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/tool"
@@ -14,6 +15,7 @@ import (
 const (
 	// The conventions may take this fraction of a part, and so may the reminders.
 	briefingShare = 4
+	skippedShare  = 16
 	maxReminded   = 500 // bytes of a quote, and of a report's detail
 
 	cutNotice = "\n[Cut to fit. shared_read has the rest.]"
@@ -26,6 +28,8 @@ type briefing struct {
 	title, advice string
 	conventions   []agent.Attachment
 	reminders     []reminder
+	// skipped names the changed files that no reviewer is sent.
+	skipped string
 }
 
 // A reminder is a line of JSON about an open finding, or about a dismissal.
@@ -41,6 +45,7 @@ func brief(c *change, review sessions.Review, agentID string, patches []patch) b
 		title:       fmt.Sprintf("Review the change to %s, round %d", c.mask(filepath.Base(c.diff.Top)), review.Round),
 		conventions: c.conventions,
 		reminders:   remind(c, review.Findings, patches),
+		skipped:     c.listSkipped(),
 	}
 	switch {
 	case c.diff.To != "":
@@ -58,6 +63,28 @@ func brief(c *change, review sessions.Review, agentID string, patches []patch) b
 		b.advice += "\n\nThe author says: " + review.Focus
 	}
 	return b
+}
+
+func (c *change) listSkipped() string {
+	var list strings.Builder
+	for _, g := range Fold(slices.DeleteFunc(slices.Clone(c.skipped), func(s sessions.Skipped) bool { return s.Hidden })) {
+		if g.Files > 1 {
+			fmt.Fprintf(&list, "%s/ (%d files, %s)\n", c.show(g.Path), g.Files, g.Reason)
+		} else {
+			fmt.Fprintf(&list, "%s (%s)\n", c.show(g.Path), g.Reason)
+		}
+	}
+	return list.String()
+}
+
+// skippedWithin lists as many as fit in their share of a part.
+func (b briefing) skippedWithin(room int) string {
+	const more = "[and more]\n"
+	if room /= skippedShare; len(b.skipped) <= room {
+		return b.skipped
+	}
+	head := b.skipped[:max(room-len(more), 0)]
+	return head[:strings.LastIndexByte(head, '\n')+1] + more
 }
 
 // remind leaves out whatever is in a file that is now hidden.
@@ -108,6 +135,7 @@ func (b briefing) attachments(p part, room int) []agent.Attachment {
 	attachments := b.conventionsWithin(room / briefingShare)
 	open, dismissed := b.remindersWithin(room/briefingShare, p)
 	for _, a := range []struct{ title, text string }{
+		{"Also changed, and needing no review; read one only if you need it", b.skippedWithin(room)},
 		{"Open findings", open},
 		{"Dismissed findings, not to be reported again", dismissed},
 		{"The change", p.text()},
@@ -125,7 +153,7 @@ func (b briefing) size(room int) int {
 	for _, r := range b.reminders {
 		reminders += len(r.line)
 	}
-	return size(b.conventionsWithin(room/briefingShare)) + min(reminders, room/briefingShare)
+	return size(b.conventionsWithin(room/briefingShare)) + len(b.skippedWithin(room)) + min(reminders, room/briefingShare)
 }
 
 func (b briefing) conventionsWithin(room int) []agent.Attachment {

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -18,11 +19,23 @@ import (
 // A change is all that one round read. It stays the same while reviewers work,
 // whatever happens to the work tree.
 type change struct {
-	source checkout.Source
-	diff   checkout.Diff
-	// files are the changed ones, in order, and digest identifies them all.
-	files  []*file
-	digest string
+	source    checkout.Source
+	diff      checkout.Diff
+	selection selection
+	// compared says what the change is, in one line.
+	compared string
+
+	// Each changed path is in one of these three, in order. The files are those that
+	// need a reviewer, and digest identifies them all.
+	files   []*file
+	skipped []sessions.Skipped
+	hidden  []string
+	digest  string
+	// byPath has the files by both their names.
+	byPath map[string]*file
+
+	// uncovered means that commits before the change have had no reviewer.
+	uncovered bool
 	// others are files that earlier rounds knew and that are no part of the change.
 	others map[string]*file
 	// conventions are the files in which the project instructs agents.
@@ -35,6 +48,8 @@ type change struct {
 type file struct {
 	checkout.File
 	version sessions.Version
+	// obstacle, unless empty, is why no reviewer can finish it, and what to do.
+	obstacle string
 }
 
 func (f *file) isChanged() bool { return f.Status != "" }
@@ -43,18 +58,39 @@ func (f *file) code() anchor.File {
 	return anchor.File{Path: f.Path, Text: f.Texts.New, Hunks: f.Hunks}
 }
 
-func newChange(source checkout.Source, diff checkout.Diff) *change {
-	c := &change{source: source, diff: diff}
+// newChange takes the inventory of a diff.
+func newChange(source checkout.Source, diff checkout.Diff, sel selection) *change {
+	c := &change{source: source, diff: diff, selection: sel, byPath: map[string]*file{}}
 	var all strings.Builder
 	for _, f := range diff.Files {
+		skip, obstacle := classify(f, sel.exclude)
 		f.Path, f.OldPath = c.mask(f.Path), c.mask(f.OldPath)
+		if skip != "" {
+			c.skipped = append(c.skipped, sessions.Skipped{Path: f.Path, Reason: skip})
+			continue
+		}
 		version := sessions.Version{Old: digest(f.Texts.Old), New: digest(f.Texts.New), Notes: strings.Join(f.Notes, "; ")}
-		c.files = append(c.files, &file{f, version})
+		added := &file{f, version, obstacle}
+		c.files, c.byPath[f.Path] = append(c.files, added), added
+		c.byPath[f.OldPath] = cmp.Or(c.byPath[f.OldPath], added)
 		fmt.Fprintln(&all, f.Path, version)
 	}
+	for _, h := range diff.Hidden {
+		switch path := c.mask(h.Path()); {
+		case h.IsOnlyUntracked(): // No commit would take it.
+		case sel.exclude.cover(h.Path()) && sel.exclude.cover(h.OldPath()):
+			c.skipped = append(c.skipped, sessions.Skipped{Path: path, Reason: sessions.Excluded, Hidden: true})
+		default:
+			c.hidden = append(c.hidden, path)
+		}
+	}
+	slices.SortFunc(c.skipped, func(a, b sessions.Skipped) int { return cmp.Compare(a.Path, b.Path) })
+	slices.Sort(c.hidden)
 	c.digest = digest(all.String())
 	return c
 }
+
+func (c *change) isEmpty() bool { return len(c.files)+len(c.skipped)+len(c.hidden) == 0 }
 
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -65,15 +101,23 @@ func digest(text string) string {
 func (c *change) mask(text string) string { return string(c.source.Masks.Clean([]byte(text))) }
 
 // changed finds a changed file by its path, or else by the one that it had.
-func (c *change) changed(path string) *file {
-	i := slices.IndexFunc(c.files, func(f *file) bool { return f.Path == path })
-	if i < 0 {
-		i = slices.IndexFunc(c.files, func(f *file) bool { return f.OldPath == path })
+func (c *change) changed(path string) *file { return c.byPath[path] }
+
+// lists reports whether a reviewer may have been told that a path changed, or that
+// something in it did.
+func (c *change) lists(path string) bool {
+	return c.changed(path) != nil || slices.ContainsFunc(c.skipped, func(s sessions.Skipped) bool {
+		return !s.Hidden && strings.HasPrefix(s.Path+"/", path+"/")
+	})
+}
+
+// hides returns a test of whether a path is hidden, or was renamed to what is.
+func (c *change) hides() func(path string) bool {
+	byName, moved := c.source.Hides(c.diff.Top), map[string]bool{}
+	for _, h := range c.diff.Hidden {
+		moved[h.OldPath()] = true
 	}
-	if i < 0 {
-		return nil
-	}
-	return c.files[i]
+	return func(path string) bool { return moved[path] || byName(path) }
 }
 
 // lookUp returns nil unless the file's text is known.

@@ -29,6 +29,8 @@ type (
 	Closed struct{ Agent, FindingID string }
 	// Done is a reviewer's last event, whether or not it finished its parts.
 	Done struct{ Agent string }
+	// Judged comes last, with the whole of the result that the call returns a page of.
+	Judged struct{ Result *Result }
 )
 
 func (e Started) String() string { return e.ReviewID + ": " + e.Summary() }
@@ -48,3 +50,4 @@ func (e Working) String() string {
 func (e Reported) String() string { return fmt.Sprintf("%s: reported %s:%d", e.Agent, e.Path, e.Line) }
 func (e Closed) String() string   { return e.Agent + ": closed " + e.FindingID }
 func (e Done) String() string     { return e.Agent + ": done" }
+func (e Judged) String() string   { return e.Result.ID + ": " + string(e.Result.Verdict) }

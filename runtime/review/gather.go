@@ -13,11 +13,11 @@ import (
 
 // gather returns what an agent has yet to see, given the versions that it has
 // finished. A file whose old side is still the same goes as the difference from
-// that version, and so does one that has left the change.
+// that version, and so does one that has been put back as it was.
 func gather(c *change, seen map[string]sessions.Version) (patches []patch) {
 	for _, f := range c.files {
 		switch last := seen[f.Path]; {
-		case f.Omission != "" || last == f.version:
+		case f.obstacle != "" || last == f.version:
 		case last.Old == f.version.Old:
 			patches = append(patches, patch{file: f, since: last.New})
 		default:
@@ -25,7 +25,7 @@ func gather(c *change, seen map[string]sessions.Version) (patches []patch) {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(seen)) {
-		if f := c.others[path]; f != nil && seen[path].New != f.version.New {
+		if f := c.others[path]; f != nil && seen[path].Old == f.version.New && seen[path].New != f.version.New {
 			patches = append(patches, patch{file: f, since: seen[path].New})
 		}
 	}
@@ -78,6 +78,9 @@ func (p patch) header() string {
 		facts = append(facts, "only what differs from the last round")
 	case f.Status == checkout.Renamed:
 		facts[0] += " from " + f.OldShown
+	}
+	if f.NotUTF8 {
+		facts = append(facts, "not UTF-8, so letters beyond ASCII may be shown wrongly")
 	}
 	return fmt.Sprintf("\n=== %s (%s)\n", f.Shown, strings.Join(append(facts, f.Notes...), "; "))
 }

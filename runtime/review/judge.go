@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -20,12 +19,9 @@ type Result struct {
 
 	// WorkTree is the top of the work tree, to which all paths are relative.
 	WorkTree string
-	Subject  sessions.Subject
 	Agents   []string
 
-	// Files and Hidden count the changed files that may and may not be seen.
-	Files, Hidden int
-	Unreviewed    []sessions.Unreviewed
+	sessions.Account
 	// Findings has the open ones first, and among those the worst.
 	Findings  []sessions.Finding
 	Reviewers []Reviewer
@@ -38,11 +34,11 @@ type Verdict string
 
 // A review's verdict is the first of these that holds.
 const (
-	// Incomplete means that a file is unreviewed, or that the round has not finished.
+	// Incomplete means that a file is unreviewed or hidden, or that the round has not finished.
 	Incomplete Verdict = "incomplete"
 	// Findings means that a finding is open.
 	Findings Verdict = "findings"
-	// Empty means that there has been nothing to review.
+	// Empty means that no changed file needs a reviewer.
 	Empty Verdict = "empty"
 	Clean Verdict = "clean"
 )
@@ -72,26 +68,19 @@ func (r Result) ReviewerFailed() bool {
 	return slices.ContainsFunc(r.Reviewers, func(r Reviewer) bool { return r.Failed })
 }
 
-// account lists the changed files that no agent has finished as they are now.
-// Nothing else takes a file off that list. notSent has reasons, by path.
-func account(c *change, seen map[string]map[string]sessions.Version, notSent map[string]string) (list []sessions.Unreviewed) {
-	byAgent := slices.Collect(maps.Values(seen))
-	for _, f := range c.files {
-		finished := slices.ContainsFunc(byAgent, func(versions map[string]sessions.Version) bool { return versions[f.Path] == f.version })
-		if f.Omission != "" || !finished {
-			list = append(list, sessions.Unreviewed{Path: f.Path, Why: cmp.Or(notSent[f.Path], string(f.Omission))})
-		}
-	}
-	return list
-}
-
 // judge is the one place where a verdict is given.
 func judge(review sessions.Review) Result {
 	r := Result{
 		ID: review.ID, State: review.State, Round: review.Round,
-		WorkTree: review.WorkTree, Subject: review.Subject, Agents: review.Agents,
-		Files: review.Files, Hidden: review.Hidden, Unreviewed: review.Unreviewed,
+		WorkTree: review.WorkTree, Agents: review.Agents, Account: review.Account,
 		Findings: slices.SortedStableFunc(slices.Values(review.Findings), byUrgency), Spent: review.Spent,
+	}
+	// A review from schema 2 did not put its subject into words.
+	r.Compared = cmp.Or(r.Compared, "the changes since "+cmp.Or(review.Subject.Pinned, review.Subject.Base, "the start"))
+	for i, f := range r.Findings {
+		if f.Hidden {
+			r.Findings[i] = withoutText(f)
+		}
 	}
 	for _, id := range review.Agents {
 		parts := slices.DeleteFunc(slices.Clone(review.Parts), func(p sessions.Part) bool { return p.Agent != id })
@@ -100,11 +89,11 @@ func judge(review sessions.Review) Result {
 		}
 	}
 	switch {
-	case len(r.Unreviewed) > 0 || r.State != sessions.Finished:
+	case len(r.Unreviewed) > 0 || r.Hidden > 0 || r.State != sessions.Finished:
 		r.Verdict = Incomplete
 	case len(r.With(sessions.Open)) > 0:
 		r.Verdict = Findings
-	case r.Files == 0 && len(review.Sessions) == 0:
+	case r.Files == 0:
 		r.Verdict = Empty
 	default:
 		r.Verdict = Clean
@@ -127,6 +116,8 @@ func summarise(parts []sessions.Part, state sessions.State) Reviewer {
 	var summaries []string
 	for i, part := range parts {
 		switch {
+		case part.AnswerID != "" && part.Withheld:
+			part.Answer = "[withheld] It may quote a file that has since been hidden."
 		case part.AnswerID != "":
 		case state == sessions.Running:
 			part.Answer = "[running]"

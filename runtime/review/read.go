@@ -13,6 +13,7 @@ import (
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/internal/worktree"
+	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
@@ -48,37 +49,154 @@ func (s Service) claim(ctx context.Context, call *tool.Call, id string) (*sessio
 	return s.Store.ClaimReview(ctx, id)
 }
 
-// read returns the change that is the review's subject, and notes in the review
-// where it was found. An empty path means that of the last round.
-func (s Service) read(ctx context.Context, call *tool.Call, review *sessions.Review, path string) (*change, error) {
-	source, err := s.source(call, cmp.Or(path, s.lastPath(review)))
+// read returns the change that is the review's subject, with all else that a round
+// needs of the repository. It notes in the review what it found, and where. No paths
+// mean those of the last round.
+func (s Service) read(ctx context.Context, call *tool.Call, review *sessions.Review, paths []string) (*change, error) {
+	where := s.lastPath(review)
+	if len(paths) > 0 {
+		where = paths[0]
+	}
+	source, err := s.source(call, where)
 	if err != nil {
 		return nil, err
 	}
-	subject := review.Subject
-	diff, err := source.Diff(ctx, checkout.Request{
-		Base: cmp.Or(subject.Pinned, subject.Base), Head: subject.Head, Staged: subject.Staged, Context: contextLines,
+	if review.Subject.Staged {
+		source.Index = s.Index
+	}
+	return checkout.Look(ctx, source, func(ctx context.Context, repo *checkout.Checkout) (*change, error) {
+		tree, _ := worktree.At(repo.Top()) // Git has just read it.
+		if review.Repository != "" && review.Repository != tree.Main {
+			return nil, tool.Fail(tool.InvalidValue, "that review is of another repository; leave review_id out to start one here", nil)
+		}
+		review.Repository, review.WorkTree = tree.Main, repo.Top()
+		c, err := s.readSubject(ctx, repo, &review.Subject, paths)
+		if err != nil {
+			return nil, err
+		}
+		review.Focus = c.mask(review.Focus)
+		if call.MayCall(readTool) {
+			c.conventions = c.readConventions()
+		}
+		if c.dismissals, err = s.Store.Dismissals(ctx, review.Repository); err != nil {
+			return nil, err
+		}
+		if isUncommitted(review.Subject) {
+			if c.uncovered, err = s.hasUncoveredCommits(ctx, repo, c); err != nil {
+				return nil, err
+			}
+		}
+		c.others, err = c.readUnchanged(ctx, repo, c.leftBehind(review)...)
+		return c, err
+	})
+}
+
+// readSubject settles what a subject leaves open, and returns its change.
+func (s Service) readSubject(ctx context.Context, repo *checkout.Checkout, subject *sessions.Subject, given []string) (*change, error) {
+	if len(given) > 0 {
+		subject.Paths = nil
+	}
+	for _, arg := range given {
+		path, err := repo.Locate(s.Shares.Places(arg))
+		if err != nil {
+			return nil, err
+		}
+		subject.Paths = append(subject.Paths, path)
+	}
+	if subject.Paths == nil {
+		subject.Paths = []string{repo.Path()}
+	}
+
+	sel := selection{subject.Paths, slices.Concat(subject.Exclude, s.Exclude)}
+	c, err := sel.read(ctx, repo, inGit(*subject))
+	if err == nil && c.isEmpty() && inGit(*subject) == (checkout.Subject{}) {
+		subject.Branch = true // The work has just been committed, most likely.
+		c, err = sel.read(ctx, repo, inGit(*subject))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range subject.Paths[:len(given)] {
+		if has, err := repo.Has(ctx, c.diff.Span, path); err != nil || !has {
+			return nil, cmp.Or(err, tool.Fail(tool.NotFound, "a path names no file on either side of the change; if it is a revision, give it as commit or as base", nil))
+		}
+	}
+	*subject, c.compared = pin(*subject, c.diff.Span), c.mask(describe(*subject, c.diff))
+	return c, c.addHunks(ctx, repo)
+}
+
+// A selection narrows a change.
+type selection struct {
+	paths   []string
+	exclude exclusions
+}
+
+func (sel selection) read(ctx context.Context, repo *checkout.Checkout, subject checkout.Subject) (*change, error) {
+	span, err := repo.Span(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	return sel.survey(ctx, repo, span)
+}
+
+// survey returns a change without its hunks.
+func (sel selection) survey(ctx context.Context, repo *checkout.Checkout, span checkout.Span) (*change, error) {
+	diff, err := repo.Survey(ctx, span, sel.paths, func(f checkout.File) bool { return skipByName(f, sel.exclude) == "" })
+	if err != nil {
+		return nil, err
+	}
+	return newChange(repo.Source, diff, sel), nil
+}
+
+func (c *change) addHunks(ctx context.Context, repo *checkout.Checkout) error {
+	files := make([]checkout.File, len(c.files))
+	for i, f := range c.files {
+		files[i] = f.File
+	}
+	err := repo.AddHunks(ctx, files, contextLines)
+	for i, f := range c.files {
+		f.File, f.obstacle = files[i], cmp.Or(f.obstacle, obstacleOf(files[i].Omission))
+	}
+	return err
+}
+
+// reread returns the change as it is now, between the same ends. A file that differs
+// from the one that the round read has that as its obstacle.
+func (c *change) reread(ctx context.Context) (*change, error) {
+	if c.diff.To != "" {
+		return c, nil // Commits do not change.
+	}
+	now, err := checkout.Look(ctx, c.source, func(ctx context.Context, repo *checkout.Checkout) (*change, error) {
+		return c.selection.survey(ctx, repo, c.diff.Span)
 	})
 	if err != nil {
 		return nil, err
 	}
-	tree, _ := worktree.At(diff.Top) // Git has just read it.
-	if review.Repository != "" && review.Repository != tree.Main {
-		return nil, tool.Fail(tool.InvalidValue, "that review is of another repository; leave review_id out to start one here", nil)
+	now.compared, now.uncovered = c.compared, c.uncovered
+	for _, f := range now.files {
+		if read := c.changed(f.Path); read != nil && read.version == f.version {
+			f.obstacle = cmp.Or(f.obstacle, read.obstacle)
+		} else {
+			f.obstacle = cmp.Or(f.obstacle, "it was edited while the round ran; review again")
+		}
 	}
-	c := newChange(source, diff)
-	subject.Path = diff.Path
-	review.Repository, review.WorkTree, review.Subject = tree.Main, diff.Top, pin(subject, diff.From)
-	review.Files, review.Hidden, review.Focus = len(diff.Files), diff.Hidden, c.mask(review.Focus)
+	return now, nil
+}
 
-	if call.MayCall(readTool) {
-		c.conventions = c.readConventions()
+// hasUncoveredCommits reports whether the branch's commits before a change hold
+// anything that no reviewer has finished. A history that has never been pushed does
+// not count, nor does one whose default branch is unknown.
+func (s Service) hasUncoveredCommits(ctx context.Context, repo *checkout.Checkout, c *change) (bool, error) {
+	span, err := repo.Span(ctx, checkout.Subject{Branch: true, Head: string(c.diff.From)})
+	if err != nil || span.From == "" || span.From == span.To {
+		return false, ctx.Err()
 	}
-	if c.dismissals, err = s.Store.Dismissals(ctx, review.Repository); err != nil {
-		return nil, err
+	commits, err := c.selection.survey(ctx, repo, span)
+	if err != nil {
+		return true, ctx.Err() // Then no round can have read them either.
 	}
-	c.others, err = c.readUnchanged(ctx, source, c.leftBehind(review)...)
-	return c, err
+	reviews, err := s.Store.RecentReviews(ctx, c.diff.Top)
+	return !isCovered(commits, reviews), err
 }
 
 // source reads as shared_diff would, and under the rules for review as well.
@@ -89,17 +207,29 @@ func (s Service) source(call *tool.Call, path string) (checkout.Source, error) {
 	return source, err
 }
 
-// lastPath is what the last round read or, for a host that works in another of
-// the repository's work trees, the same place there.
+// lastPath is what the last round read.
 func (s Service) lastPath(review *sessions.Review) string {
 	if review.WorkTree == "" {
 		return ""
 	}
-	path := filepath.Join(review.WorkTree, review.Subject.Path)
-	if project := s.Settings.Project; project != nil && len(s.Shares.Places(path)) == 0 {
-		return filepath.Join(project.Dir(), review.Subject.Path)
+	return filepath.Join(s.topOf(review), review.Subject.Paths[0])
+}
+
+// topOf is the last round's work tree or, for a host that cannot see it and works
+// in another of the repository's, that one.
+func (s Service) topOf(review *sessions.Review) string {
+	project := s.Settings.Project
+	isShown := func(p share.Place) bool { return p.Folder.Filter(nil).Check(p.Rel, true) == nil }
+	if project != nil && project.Repository() == review.Repository && !slices.ContainsFunc(s.Shares.Places(review.WorkTree), isShown) {
+		return project.Dir()
 	}
-	return path
+	return review.WorkTree
+}
+
+// hides returns a test of whether a path of a stored review is hidden today.
+func (s Service) hides(call *tool.Call, review *sessions.Review) (func(path string) bool, error) {
+	source, err := s.source(call, s.lastPath(review))
+	return source.Hides(s.topOf(review)), err
 }
 
 // leftBehind returns the paths that earlier rounds knew and the change lacks.
@@ -111,26 +241,18 @@ func (c *change) leftBehind(review *sessions.Review) (paths []string) {
 		paths = slices.AppendSeq(paths, maps.Keys(review.Seen[id]))
 	}
 	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return c.changed(path) != nil })
+	hides := c.hides()
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return c.changed(path) != nil || hides(path) })
 }
 
 // readUnchanged reads files as they are at the end of the change. It leaves out
 // those that the source hides.
-func (c *change) readUnchanged(ctx context.Context, source checkout.Source, paths ...string) (map[string]*file, error) {
-	if len(paths) == 0 {
-		return nil, nil
-	}
-	commit := c.diff.To
-	if c.diff.Staged {
-		commit = c.diff.From
-	}
-	texts, err := source.Texts(ctx, commit, paths)
+func (c *change) readUnchanged(ctx context.Context, repo *checkout.Checkout, paths ...string) (map[string]*file, error) {
+	read, err := repo.Unchanged(ctx, c.diff.Span, paths)
 	files := map[string]*file{}
-	for path, text := range texts {
-		files[path] = &file{
-			checkout.File{Path: c.mask(path), OldPath: path, Shown: c.show(path), Texts: git.Texts{Old: text, New: text}},
-			sessions.Version{New: digest(text)},
-		}
+	for _, f := range read {
+		f.Path = c.mask(f.Path)
+		files[f.OldPath] = &file{File: f, version: sessions.Version{New: digest(f.Texts.New)}}
 	}
 	return files, err
 }
@@ -181,7 +303,9 @@ func (c *change) compareWithKept(ctx context.Context, claim *sessions.ReviewClai
 	for i, p := range updates {
 		pairs[i] = git.Texts{Old: kept[p.since], New: p.file.Texts.New}
 	}
-	hunks, err := c.source.Compare(ctx, pairs, contextLines)
+	hunks, err := checkout.Look(ctx, c.source, func(ctx context.Context, repo *checkout.Checkout) ([][]git.Hunk, error) {
+		return repo.Compare(ctx, pairs, contextLines)
+	})
 	for i := range hunks {
 		*updates[i] = newPatch(updates[i].file, updates[i].since, hunks[i])
 	}

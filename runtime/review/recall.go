@@ -18,6 +18,7 @@ func recall(c *change, earlier []sessions.Finding, dismiss []Dismissal) ([]sessi
 		if file == nil {
 			continue
 		}
+		f.Hidden = false // It has just been read.
 		f.Place, f.Stale = anchor.Follow(file.code(), f.Place)
 		if f.ByOwner {
 			f.Status, f.Reason, f.ByOwner = sessions.Open, "", false

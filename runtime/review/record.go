@@ -1,9 +1,7 @@
 package review
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/review/anchor"
@@ -23,15 +21,6 @@ func recordStart(review *sessions.Review, agentID, sessionID string, isFirst boo
 // forgetTurn takes back a turn whose part is to be sent again. Its cost still counts.
 func forgetTurn(review *sessions.Review, sessionID string) {
 	review.Parts = slices.DeleteFunc(review.Parts, func(p sessions.Part) bool { return p.SessionID == sessionID })
-}
-
-// isFinished reports whether a turn ended as a reviewer's should. A weak model may
-// write out a call of report_finding, which is then never run, and that must not
-// pass for a clean review.
-func isFinished(answer agent.Answer) bool {
-	_, arguments, _ := strings.Cut(answer.Text, "report_finding")
-	has := func(name string) bool { return regexp.MustCompile(name + `["']?\s*[:=>]`).MatchString(arguments) }
-	return !answer.Failed && (!has("quote") || !has("severity"))
 }
 
 // record notes how the turn for a part ended. A reviewer has seen a file once it
@@ -60,8 +49,11 @@ func record(review *sessions.Review, answer agent.Answer, finished bool, p part,
 // merge joins a report to the oldest finding on its lines. That absorbs any other
 // there, unless the other is from an earlier round, whose ids have to stay. What
 // was fixed takes no more reports, and nor does a dismissal of code that has since
-// changed.
-func merge(findings []sessions.Finding, report sessions.Finding, earlier []sessions.Finding) (merged sessions.Finding, absorbed []string) {
+// changed. If sameAs is the id of an open finding, the report joins that instead.
+func merge(findings []sessions.Finding, report sessions.Finding, sameAs string, earlier []sessions.Finding) (merged sessions.Finding, absorbed []string) {
+	if f := byID(findings, sameAs); f != nil && f.Status == sessions.Open && !f.Hidden {
+		return join(*f, report), nil
+	}
 	for _, f := range findings {
 		switch {
 		case f.Status == sessions.Fixed || f.Status == sessions.Dismissed && f.Stale || !anchor.Overlap(f.Place, report.Place):
@@ -82,7 +74,7 @@ func join(f, other sessions.Finding) sessions.Finding {
 	case f.Stale:
 		f.Place, f.Stale = other.Place, false
 	case f.Status == sessions.Dismissed: // It must not grow over lines that nobody dismissed.
-	case f.Removed == other.Removed:
+	case f.Removed == other.Removed && anchor.Overlap(f.Place, other.Place):
 		f.First, f.Last = min(f.First, other.First), max(f.Last, other.Last)
 	}
 	if other.Severity.Rank() > f.Severity.Rank() {

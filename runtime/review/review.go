@@ -6,13 +6,15 @@
 // Start with [Service.Run], which is one round from end to end. Its stages are:
 //
 //	resolve   the request and the last round → what to compare, and who reviews it
-//	read      that subject → the change, less hidden files and credentials
+//	read      that subject → the change, less credentials
+//	classify  each changed file → skipped, beyond any reviewer, or to be reviewed
+//	conceal   the stored review → the same, less what has been hidden since
 //	account   the change and what has been finished → the files still unreviewed
 //	recall    earlier findings and dismissals → where their code is now
 //	gather    the change and what one reviewer has finished → its patches
 //	brief     the project's conventions and earlier findings → what it is told besides
 //	split     its patches → parts that fit its model
-//	ask       one part → a turn, in which the model reports and closes findings
+//	ask       one part → a turn, in which the model reports, and says that it has finished
 //	record    how that turn ended → the files that the reviewer has finished
 //	judge     the stored review → a [Result]: incomplete, findings, empty or clean
 //
@@ -20,9 +22,9 @@
 // read.go, and only ask meets a model. The other stages only compute, and the round
 // stores what they give.
 //
-// A file is unreviewed until a reviewer has finished the very version that the
-// round read, and the verdict follows from that account. So a failure that nobody
-// foresaw makes a review incomplete, not clean.
+// A file is unreviewed until a reviewer has said that it finished the very version
+// that is there when the round ends, and the verdict follows from that account. So
+// a failure that nobody foresaw makes a review incomplete, not clean.
 //
 // Package anchor ties findings to their code, and package format lays a [Result]
 // out for people and programs.
@@ -49,6 +51,11 @@ type Service struct {
 	Shares   *share.Set
 	// Source returns what shared_diff would read at a path, for a call.
 	Source func(call *tool.Call, path string) (checkout.Source, error)
+
+	// Exclude has the owner's globs, which hold in every review.
+	Exclude []string
+	// Index, unless empty, is the file in which git has what is staged.
+	Index string
 }
 
 // Run runs one round, with the authority of a call that the gate has let through.
@@ -64,7 +71,11 @@ func (s Service) Run(ctx context.Context, call *tool.Call, req Request, timeUp <
 	}
 	job := r.start(ctx) // Each reviewer goes through its run, side by side.
 	r.wait(job, timeUp)
-	return Load(ctx, s.Store, r.id)
+	result, err := s.load(ctx, call, r.id)
+	if err == nil {
+		call.Progress(Judged{&result})
+	}
+	return result, err
 }
 
 // plan works out what each reviewer has yet to see. It stores nothing until all
@@ -85,11 +96,12 @@ func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (_ *rou
 	if review, err = resolve(review, req, s.Settings.Agents); err != nil {
 		return nil, err
 	}
-	change, err := s.read(ctx, call, &review, req.Path)
+	change, err := s.read(ctx, call, &review, req.Paths)
 	if err != nil {
 		return nil, err
 	}
-	review.Unreviewed = account(change, review.Seen, nil) // Seen is what each agent has finished.
+	conceal(&review, change.hides())
+	review.Account = account(change, review, nil)
 	if review.Findings, err = recall(change, review.Findings, req.Dismiss); err != nil {
 		return nil, err
 	}
@@ -117,8 +129,9 @@ func (v *reviewer) run(ctx context.Context, job *agent.Job) {
 	room := v.room(job) // in bytes
 	parts := v.split(v.patches, room)
 	for done, failures := 0, 0; len(parts) > 0 && failures < maxFailures && !job.Stopped(); {
-		prompt := v.prompt(done+1, done+len(parts), v.briefing.attachments(parts[0], room))
-		finished, err := v.ask(ctx, job, prompt, parts[0]) // It also records the outcome.
+		t := v.newTurn(parts[0])
+		prompt := t.prompt(done+1, done+len(parts), v.briefing.attachments(t.part, room))
+		finished, err := t.ask(ctx, job, prompt) // It also records the outcome.
 		switch {
 		case errors.Is(err, errOverflow): // The model refused the part, and it can still be halved.
 			room = size(prompt.Attachments) / 2
@@ -137,7 +150,7 @@ func (v *reviewer) run(ctx context.Context, job *agent.Job) {
 
 // Wait returns a review once no process is running a round of it, or timeUp is
 // closed. It starts nothing.
-func (s Service) Wait(ctx context.Context, id string, timeUp <-chan struct{}) (Result, error) {
+func (s Service) Wait(ctx context.Context, call *tool.Call, id string, timeUp <-chan struct{}) (Result, error) {
 	const pollInterval = 100 * time.Millisecond
 	review, err := s.Store.Review(ctx, id)
 	for running := review.State == sessions.Running; running && err == nil; {
@@ -153,14 +166,20 @@ func (s Service) Wait(ctx context.Context, id string, timeUp <-chan struct{}) (R
 	if err != nil {
 		return Result{}, err
 	}
-	return Load(ctx, s.Store, id)
+	return s.load(ctx, call, id)
 }
 
-// Load returns a review as it stands. It may return [sessions.ErrNotFound].
-func Load(ctx context.Context, store *sessions.View, id string) (Result, error) {
-	review, err := store.Review(ctx, id)
+// load returns a review as it stands, and as the rules of today let it be seen. It
+// may return [sessions.ErrNotFound].
+func (s Service) load(ctx context.Context, call *tool.Call, id string) (Result, error) {
+	review, err := s.Store.Review(ctx, id)
 	if err != nil {
 		return Result{}, err
 	}
+	hides, err := s.hides(call, &review)
+	if err != nil {
+		return Result{}, err
+	}
+	conceal(&review, hides)
 	return judge(review), nil
 }

@@ -27,8 +27,10 @@ type round struct {
 
 	mu     sync.Mutex
 	review sessions.Review
-	// notSent says, by path, why a file is in no part.
-	notSent map[string]string
+	// latest is the change as it was last read, which is what the account is of.
+	latest *change
+	// passedOver says, by path, why a file was in no part, or was left unchecked.
+	passedOver map[string]string
 }
 
 // A reviewer is one agent's share of a round.
@@ -45,14 +47,12 @@ type reviewer struct {
 	asked bool
 	// unfinished are the files of which it has not finished some lines.
 	unfinished map[*file]bool
-	// lostReport is set if a report of the current part could not be stored.
-	lostReport bool
 }
 
 func (s Service) newRound(call *tool.Call, claim *sessions.ReviewClaim, c *change, review sessions.Review) *round {
 	return &round{
-		Service: s, id: review.ID, call: call, claim: claim, change: c,
-		earlier: slices.Clone(review.Findings), review: review, notSent: map[string]string{},
+		Service: s, id: review.ID, call: call, claim: claim, change: c, latest: c,
+		earlier: slices.Clone(review.Findings), review: review, passedOver: map[string]string{},
 	}
 }
 
@@ -89,7 +89,7 @@ func (r *round) start(ctx context.Context) *agent.Job {
 		if !complete || tasks == nil {
 			return
 		}
-		if err := r.update(lasting, nil, r.end); err != nil {
+		if err := r.finish(lasting); err != nil {
 			r.Runner.Log.Error("the end of a review was not stored", "review", r.id, "error", err)
 		}
 	})
@@ -118,6 +118,18 @@ func (r *round) wait(job *agent.Job, timeUp <-chan struct{}) {
 	}
 }
 
+// finish accounts for the change as it is now, which may not be as it was sent.
+func (r *round) finish(ctx context.Context) error {
+	now, err := r.change.reread(ctx)
+	if err != nil {
+		return err
+	}
+	return r.update(ctx, nil, func() {
+		r.latest = now
+		r.end()
+	})
+}
+
 // end lets the last round stand if this one asked no model.
 func (r *round) end() {
 	r.review.Ended = true
@@ -132,7 +144,7 @@ func (r *round) update(ctx context.Context, texts map[string]string, change func
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
-	r.review.Unreviewed = account(r.change, r.review.Seen, r.notSent)
+	r.review.Account = account(r.latest, r.review, r.passedOver)
 	return r.claim.Save(ctx, &r.review, texts)
 }
 
@@ -142,7 +154,7 @@ func (v *reviewer) split(patches []patch, room int) []part {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for f, why := range leftOut {
-		v.unfinished[f], v.notSent[f.Path] = true, why
+		v.unfinished[f], v.passedOver[f.Path] = true, why
 	}
 	return parts
 }

@@ -17,7 +17,7 @@ const (
 
 // These are why [split] leaves a file out.
 const (
-	tooLargeForModel = "it, or one of its lines, is too large for the model"
+	tooLargeForModel = "it, or one of its lines, is too large for the model; exclude it, or ask an agent with a larger context"
 	tooLargeForRound = "the change is too large for one round; the next goes on"
 )
 

@@ -41,6 +41,9 @@ type Tool struct {
 	// Misplaced, unless nil, reports whether one of a call's arguments would
 	// not reach the program in the place that was meant for it.
 	Misplaced func(name string, arguments map[string]json.RawMessage) bool
+	// Repair, unless nil, corrects slips in the arguments that only this tool
+	// can understand, before they are checked.
+	Repair func(arguments json.RawMessage) json.RawMessage
 	// StartsTurns marks a tool that runs an agent. The agent's own model is not
 	// offered it, because turns do not nest.
 	StartsTurns bool

@@ -49,6 +49,9 @@ type Options struct {
 	Stderr   io.Writer
 	// KeepLog copies the log to the state directory, for `mcp-serve logs`.
 	KeepLog bool
+	// GitIndex, unless empty, is the index that a review of what is staged reads.
+	// Only the owner's command sets it.
+	GitIndex string
 }
 
 // Config says how to find and read the installation's config.

@@ -125,7 +125,10 @@ func (a *App) newRegistry(s *Snapshot, shares *share.Set) *gate.Registry {
 	if len(s.Shares) > 0 {
 		reading := shared.Options{Shares: shares, Host: s.Host, Secrets: s.Secrets, ShowCredentials: s.Config.ShowCredentials, MaxText: a.Habits.MaxText}
 		registry.Add(shared.New(reading)...)
-		registry.Add(review.New(review.Options{Shared: reading, Store: s.Store, Runner: a.Runner, Settings: &s.Settings, Replies: s.Replies})...)
+		registry.Add(review.New(review.Options{
+			Shared: reading, Store: s.Store, Runner: a.Runner, Settings: &s.Settings, Replies: s.Replies,
+			Exclude: s.Config.ReviewExclude, Index: a.GitIndex,
+		})...)
 	}
 	// Commands come after every built-in, so that one of the same name replaces it.
 	for _, spec := range s.Config.Commands {

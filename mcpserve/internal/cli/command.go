@@ -121,8 +121,8 @@ func (c command) explain(err error, fs *flag.FlagSet, positional []string) error
 	if near, ok := suggest.Closest(name, flagNames); undefined && ok {
 		return usageError(fmt.Sprintf("unknown flag --%s; did you mean --%s?", name, near))
 	}
-	switch {
-	case c.sub != nil && len(positional) > 0: // A mistyped command makes its flags unknown too.
+	switch _, params := c.signature(); {
+	case c.sub != nil && len(params) == 0 && len(positional) > 0: // A mistyped command makes its flags unknown too.
 		return unknownCommand(positional[0], c.subNames())
 	case err == nil, errors.Is(err, flag.ErrHelp):
 		return err

@@ -18,6 +18,7 @@ import (
 	"openprogram.internal/authority/audit"
 	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/mcpserve/internal/hosts"
+	"openprogram.internal/mcpserve/internal/suggest"
 	"openprogram.internal/runtime/review"
 	"openprogram.internal/runtime/review/format"
 	"openprogram.internal/runtime/tool"
@@ -26,27 +27,33 @@ import (
 
 type reviewFlags struct {
 	review.Request
-	staged, again  bool
-	format, failOn string
+	staged, branch, again bool
+	format, failOn        string
 }
 
 func (p *program) reviewCommand() command {
 	var f reviewFlags
 	return command{
-		usage: "mcp-serve review",
-		summary: "Have agents review the project's uncommitted changes, or a branch.\n" +
-			"It exits 3 if an open finding reaches --fail-on, and otherwise 1 if a file went unreviewed.",
-		example: "mcp-serve review\nmcp-serve review --base main --agent main --agent critic\nmcp-serve review --again",
+		usage: "mcp-serve review [PATH...]",
+		summary: "Have agents review what is uncommitted or, if nothing is, the branch.\n" +
+			"It exits 3 if an open finding reaches --fail-on, and otherwise 1 if the review is incomplete.",
+		example: "mcp-serve review\nmcp-serve review --branch --agent main --agent critic src/\nmcp-serve review --again",
 		flags: func(fs *flag.FlagSet) {
+			fs.BoolVar(&f.branch, "branch", false, "review all since the branch left the default one, or on that, all that is not pushed")
+			fs.Func("commit", "review only the commit `REV`", setTo(&f.Commit))
 			fs.Func("base", "review all since the branch left `REV`, or a range such as A..B", setTo(&f.Base))
 			fs.BoolVar(&f.staged, "staged", false, "review only what is staged")
+			fs.Func("exclude", "skip the files that `GLOB` matches, as in .gitignore; may be repeated", func(glob string) error {
+				f.Exclude = append(f.Exclude, glob)
+				return review.CheckExclusion(glob)
+			})
 			fs.Func("agent", "ask the agent `NAME` (default main); may be repeated", appendTo(&f.Agents))
 			fs.Func("focus", "say in `TEXT` what the change is meant to do, and what to look at", setTo(&f.Focus))
 			fs.BoolVar(&f.again, "again", false, "run a further round of the last review here, on what has changed since")
 			fs.Func("format", "print `FORMAT`: text (the default), json or sarif", setOneOf(&f.format, "text", "json", "sarif"))
 			fs.Func("fail-on", "exit 3 if an open finding is at least of `SEVERITY`: high, medium or low", setOneOf(&f.failOn, "high", "medium", "low"))
 		},
-		run: func(ctx context.Context, _ []string) error {
+		run: func(ctx context.Context, paths []string) error {
 			o, err := p.installed()
 			if err != nil {
 				return err
@@ -54,6 +61,7 @@ func (p *program) reviewCommand() command {
 			// We are the host here, and we wait for the whole result. That says what
 			// failed, and `mcp-serve logs` has the log.
 			o.HostName, o.Habits, o.Stderr, o.KeepLog = "", hosts.Habits{}, io.Discard, true
+			o.GitIndex, f.Paths = os.Getenv("GIT_INDEX_FILE"), paths // `git commit -a` gives its hooks an index of its own.
 			return openApp(o, func(a *app.App) error { return p.review(ctx, a, f) })
 		},
 		sub: []command{{
@@ -87,14 +95,9 @@ func (p *program) review(ctx context.Context, a *app.App, f reviewFlags) error {
 	if err != nil {
 		return err
 	}
-	id, err := p.runRound(ctx, a, req)
+	result, err := p.runRound(ctx, a, req)
 	if err != nil {
-		return err
-	}
-	// The tool's answer is one page. The store has it all, with the code around each finding.
-	result, err := review.Load(ctx, a.Store.All(), id)
-	if err != nil {
-		return err
+		return f.explain(err, here)
 	}
 	switch f.format {
 	case "json":
@@ -137,13 +140,23 @@ func (f reviewFlags) request(ctx context.Context, a *app.App, here string) (revi
 	if f.staged {
 		req.Staged = &f.staged
 	}
+	if f.branch {
+		req.Branch = &f.branch
+	}
+	req.Paths = nil
+	for _, path := range f.Paths {
+		if path == "" {
+			return req, usageError("a PATH is empty; give a file or directory, or leave it out")
+		}
+		req.Paths = append(req.Paths, from(here, path))
+	}
 	top := review.WorkTree(here)
 	if top == "" {
 		return req, fmt.Errorf("%q is not in a git repository, so it has no changes to review", a.HostDir)
 	}
 	if !f.again {
-		if strings.HasPrefix(top, s.Project.Dir()+"/") { // The share holds several repositories.
-			req.Path = top
+		if req.Paths == nil && strings.HasPrefix(top, s.Project.Dir()+"/") { // The share holds several repositories.
+			req.Paths = []string{top}
 		}
 		return req, nil
 	}
@@ -154,22 +167,44 @@ func (f reviewFlags) request(ctx context.Context, a *app.App, here string) (revi
 	return req, err
 }
 
-// runRound calls the tool as a host would, and returns the id of the review once
-// its round has ended.
-func (p *program) runRound(ctx context.Context, a *app.App, req review.Request) (id string, _ error) {
+func from(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// explain names the PATH that was not found, which a tool's error may not.
+func (f reviewFlags) explain(err error, here string) error {
+	i := slices.IndexFunc(f.Paths, func(path string) bool {
+		_, err := os.Lstat(from(here, path))
+		return err != nil
+	})
+	if i < 0 || !strings.Contains(err.Error(), string(tool.NotFound)) {
+		return err
+	}
+	if near, ok := suggest.Closest(f.Paths[i], []string{"dismiss", "restore"}); ok {
+		return unknownCommand(f.Paths[i], []string{near})
+	}
+	return fmt.Errorf("%q names no file on either side of the change; if it is a revision, --commit REV reviews that commit, and --base REV all since", f.Paths[i])
+}
+
+// runRound calls the tool as a host would, and returns the whole result, of which
+// the tool's answer is only a page.
+func (p *program) runRound(ctx context.Context, a *app.App, req review.Request) (review.Result, error) {
 	token, clientID, err := authenticate(a.Dir)
 	if err != nil {
-		return "", err
+		return review.Result{}, err
 	}
 	s, err := newServer(a, token, clientID)
 	if err != nil {
-		return "", err
+		return review.Result{}, err
 	}
 	progress := &reviewProgress{status: p.newStatusLine()}
 	arguments, _ := json.Marshal(req) // It holds only strings and truth values.
 	_, err = s.CallLocally(ctx, review.ToolName, arguments, progress.show)
 	progress.stop()
-	return progress.reviewID, err
+	return progress.result, err
 }
 
 func (p *program) dismiss(ctx context.Context, a *app.App, id, reason string) error {

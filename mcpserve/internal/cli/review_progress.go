@@ -17,7 +17,7 @@ type reviewProgress struct {
 	status *statusLine
 
 	mu       sync.Mutex
-	reviewID string
+	result   review.Result
 	agents   []string
 	doing    []string // by agent
 	reported int
@@ -32,7 +32,6 @@ func (p *reviewProgress) show(e tool.Event) {
 	}
 	switch e := e.(type) {
 	case review.Started:
-		p.reviewID = e.ReviewID
 		p.draw(e.Summary())
 	case review.Working:
 		e.Event = shortened(e.Event)
@@ -44,6 +43,8 @@ func (p *reviewProgress) show(e tool.Event) {
 		p.update(e.Agent, e)
 	case review.Done:
 		p.update(e.Agent, e)
+	case review.Judged:
+		p.result = *e.Result
 	default: // It is the heartbeat.
 		p.draw(e.String())
 	}

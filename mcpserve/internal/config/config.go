@@ -23,6 +23,7 @@ import (
 	"openprogram.internal/mcptoken"
 	"openprogram.internal/runtime/gate"
 	"openprogram.internal/runtime/ledger"
+	"openprogram.internal/runtime/review"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tools/command"
 	"openprogram.internal/runtime/tools/upstream"
@@ -56,7 +57,9 @@ type Config struct {
 	Shares    []share.Spec
 	// Projects are the folders below which every project is approved.
 	Projects []string
-	Commands []command.Spec
+	// ReviewExclude has the globs that every review skips.
+	ReviewExclude []string
+	Commands      []command.Spec
 	// Upstreams lack their keys until [Config.ReadUpstreamKeys] is called.
 	Upstreams    []upstream.Spec
 	upstreamKeys map[string]keySource
@@ -83,13 +86,16 @@ type document struct {
 		ExposedTools    []string `key:"exposed_tools"`
 		ReadOnlyPrompts bool     `key:"read_only_prompts"`
 	} `key:"mcp_server"`
-	Providers       map[string]providerEntry `key:"providers"`
-	Agents          map[string]agentEntry    `key:"agents"`
-	Budget          budgetEntry              `key:"budget"`
-	Shared          map[string]string        `key:"shared"`
-	Projects        []string                 `key:"projects"`
-	Commands        map[string]commandEntry  `key:"commands"`
-	Upstreams       map[string]upstreamEntry `key:"upstreams"`
+	Providers map[string]providerEntry `key:"providers"`
+	Agents    map[string]agentEntry    `key:"agents"`
+	Budget    budgetEntry              `key:"budget"`
+	Shared    map[string]string        `key:"shared"`
+	Projects  []string                 `key:"projects"`
+	Commands  map[string]commandEntry  `key:"commands"`
+	Upstreams map[string]upstreamEntry `key:"upstreams"`
+	Review    struct {
+		Exclude []string `key:"exclude"`
+	} `key:"review"`
 	PermissionRules struct {
 		Deny  []string `key:"deny"`
 		Ask   []string `key:"ask"`
@@ -187,8 +193,21 @@ func load(o Options, data []byte) (*Config, error) {
 	if err := l.addWorkingDirs(root.get("working_dirs")); err != nil {
 		return nil, err
 	}
+	if err := l.addExclusions(root.get("review").get("exclude")); err != nil {
+		return nil, err
+	}
 	l.addExposedTools(root.get("mcp_server").get("exposed_tools"))
 	return &l.Config, nil
+}
+
+func (l *loader) addExclusions(list node) error {
+	l.ReviewExclude = l.doc.Review.Exclude
+	for i, at := range list.elements() {
+		if err := review.CheckExclusion(l.ReviewExclude[i]); err != nil {
+			return at.errorf("%v", err)
+		}
+	}
+	return nil
 }
 
 // maxWarnings bounds the work, since finding each warning's line takes a pass

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/share"
 )
 
@@ -30,6 +31,9 @@ type File struct {
 	// endings. Their lines have the numbers that shared_read gives them.
 	Texts git.Texts
 	Hunks []git.Hunk
+	// NotUTF8 means that some bytes were read as Windows-1252, which is a guess.
+	NotUTF8 bool
+	Facts
 }
 
 // A Status is what became of a file.
@@ -55,6 +59,14 @@ const (
 	NoRoom     Omission = "not compared: the change is too large; give this file as path"
 	NotFetched Omission = "not compared: this clone lacks a version of it"
 	Unreadable Omission = "not compared: it cannot be read"
+
+	// Only a survey gives the rest.
+
+	Unwanted Omission = "not asked for"
+	// Nested is a repository that git does not track, and Dirty a submodule that
+	// has uncommitted work.
+	Nested Omission = "a repository of its own"
+	Dirty  Omission = "a submodule with uncommitted work"
 )
 
 // maxDiffLines bounds the memory that hunks take.
@@ -73,31 +85,35 @@ func (f File) Count(kind git.LineKind) (n int) {
 }
 
 // describe returns all of a file but its hunks.
-func (v *view) describe(p *pair) File {
-	f := File{Status: status(p.Change), Path: p.Path(), OldPath: cmp.Or(p.Old.Path, p.Path()), Notes: notes(p.Change), Omission: p.omission}
-	f.Shown, f.OldShown = v.show(f.Path), v.show(f.OldPath)
+func (c *Checkout) describe(p *pair) File {
+	f := File{
+		Status: status(p.Change), Path: p.Path(), OldPath: p.OldPath(),
+		Notes: append(notes(p.Change), p.notes...), Omission: p.omission, Facts: p.facts,
+	}
+	f.Shown, f.OldShown = c.show(f.Path), c.show(f.OldPath)
 	if f.Omission != "" {
 		return f
 	}
-	oldText, oldErr := v.text(p.old)
-	newText, newErr := v.text(p.new)
+	oldText, oldErr := c.text(p.old)
+	newText, newErr := c.text(p.new)
 	if oldErr != nil || newErr != nil {
 		f.Omission = Binary
 		return f
 	}
 	f.Texts = git.Texts{Old: oldText, New: newText}
+	f.NotUTF8 = text.IsGuessed(p.old.content) || text.IsGuessed(p.new.content)
 	if oldText == newText && p.old.content != p.new.content {
 		f.Notes = append(f.Notes, "only line endings, encoding or masked credentials differ")
 	}
 	return f
 }
 
-func (v *view) text(side version) (string, error) {
+func (c *Checkout) text(side version) (string, error) {
 	if side.Mode == git.Symlink {
-		return v.clean(side.content) + "\n", nil
+		return c.clean(side.content) + "\n", nil
 	}
-	text, err := v.Masks.Decode([]byte(side.content))
-	return strings.ReplaceAll(string(text), "\r\n", "\n"), err
+	decoded, err := c.Masks.Decode([]byte(side.content))
+	return strings.ReplaceAll(string(decoded), "\r\n", "\n"), err
 }
 
 func status(c git.Change) Status {
@@ -106,7 +122,7 @@ func status(c git.Change) Status {
 		return Conflicted
 	case c.New.Path == "":
 		return Deleted
-	case c.Old.Path == "" && c.Untracked:
+	case c.IsOnlyUntracked():
 		return Untracked
 	case c.Old.Path == "":
 		return Added
@@ -145,8 +161,8 @@ func kindOf(mode git.Mode) string {
 	return "a plain file"
 }
 
-// compare fills in the hunks, as far as the limit on lines allows.
-func (v *view) compare(ctx context.Context, files []File, context int) error {
+// AddHunks compares the files' texts, as far as the limit on lines allows.
+func (c *Checkout) AddHunks(ctx context.Context, files []File, context int) error {
 	lines, order := make([]int, len(files)), make([]int, len(files))
 	for i, f := range files {
 		lines[i], order[i] = strings.Count(f.Texts.Old, "\n")+strings.Count(f.Texts.New, "\n"), i
@@ -163,70 +179,78 @@ func (v *view) compare(ctx context.Context, files []File, context int) error {
 			texts[i] = files[i].Texts
 		}
 	}
-	hunks, err := v.repo.Hunks(ctx, texts, context)
+	hunks, err := c.repo.Hunks(ctx, texts, context)
 	for i := range hunks {
 		files[i].Hunks = hunks[i]
 	}
 	return err
 }
 
-// Texts returns files of the source's repository as [File.Texts] would hold
-// them, from a commit or else from the work tree. A file that is not there is
-// empty. One that is hidden, binary, unreadable or over the limits of a diff is
-// left out.
-func (s Source) Texts(ctx context.Context, commit git.ID, paths []string) (map[string]string, error) {
-	return look(ctx, s, func(ctx context.Context, v *view) (map[string]string, error) {
-		var (
-			changes []git.Change
-			texts   = map[string]string{}
-		)
-		for _, path := range paths {
-			entry, err := v.find(ctx, commit, path)
-			switch {
-			case err != nil:
-				return nil, err
-			case entry.Mode == git.Regular || entry.Mode == git.Executable:
-				changes = append(changes, git.Change{New: entry})
-			case entry.Path != "" && entry.Mode == "":
-				texts[path] = ""
-			}
-		}
-		pairs, err := v.load(ctx, changes, commit == "")
-		for _, p := range pairs {
-			if f := v.describe(p); f.Omission == "" {
-				texts[f.Path] = f.Texts.New
-			}
-		}
-		return texts, err
-	})
+// Compare returns the hunks between each pair of texts.
+func (c *Checkout) Compare(ctx context.Context, pairs []git.Texts, contextLines int) ([][]git.Hunk, error) {
+	return c.repo.Hunks(ctx, pairs, contextLines)
 }
 
-// find returns an entry without a path for what may not be seen, and one
-// without a mode for what is not there.
-func (v *view) find(ctx context.Context, commit git.ID, path string) (git.Entry, error) {
+// Unchanged returns files as they are at the end of a span, with that text on both
+// sides. A file that is not there is empty. One that is hidden, binary, unreadable
+// or over the limits of a diff is left out.
+func (c *Checkout) Unchanged(ctx context.Context, span Span, paths []string) (files []File, _ error) {
+	var pairs []*pair
+	for _, path := range paths {
+		entry, err := c.find(ctx, span, path)
+		if err != nil {
+			return nil, err
+		}
+		if entry.Path != "" && slices.Contains([]git.Mode{"", git.Regular, git.Executable}, entry.Mode) {
+			pairs = append(pairs, newPair(git.Change{New: entry}))
+		}
+	}
+	err := c.load(ctx, pairs, span.ToWorkTree())
+	for _, p := range pairs {
+		if f := c.describe(p); f.Omission == "" {
+			f.Status, f.Notes, f.Texts.Old = "", nil, f.Texts.New
+			files = append(files, f)
+		}
+	}
+	return files, err
+}
+
+// find looks at the end of a span. It returns an entry without a path for what may
+// not be seen, and one without a mode for what is not there.
+func (c *Checkout) find(ctx context.Context, span Span, path string) (git.Entry, error) {
 	entry := git.Entry{Path: path}
-	if err := v.check(entry); err != nil {
+	if err := c.check(entry); err != nil {
 		return git.Entry{}, share.OnlyFault(err)
 	}
-	if commit == "" {
-		if _, err := os.Lstat(filepath.Join(v.repo.Top, path)); !errors.Is(err, fs.ErrNotExist) {
-			entry.Mode = git.Regular // Whatever else it is will fail to be read.
-		}
-		return entry, nil
-	}
-	found, err := v.repo.Lookup(ctx, commit, path)
+	found, err := c.atEnd(ctx, span, path)
 	if err != nil || found.Path == "" {
 		return entry, err
 	}
-	if err := v.followRenames(ctx, commit, found); err != nil || v.formerNames[path] {
+	if err := c.followRenames(ctx, span.To, found); err != nil || c.formerNames[path] {
 		return git.Entry{}, err
 	}
 	return found, nil
 }
 
-// Compare returns the hunks between each pair of texts.
-func (s Source) Compare(ctx context.Context, pairs []git.Texts, contextLines int) ([][]git.Hunk, error) {
-	return look(ctx, s, func(ctx context.Context, v *view) ([][]git.Hunk, error) {
-		return v.repo.Hunks(ctx, pairs, contextLines)
-	})
+// atEnd returns the zero Entry if the end of a span has nothing at path.
+func (c *Checkout) atEnd(ctx context.Context, span Span, path string) (git.Entry, error) {
+	switch {
+	case span.Staged:
+		return c.repo.Staged(ctx, path)
+	case span.To != "":
+		return c.repo.Lookup(ctx, span.To, path)
+	}
+	if _, err := os.Lstat(filepath.Join(c.repo.Top, path)); errors.Is(err, fs.ErrNotExist) {
+		return git.Entry{}, nil
+	}
+	return git.Entry{Path: path, Mode: git.Regular}, nil // Whatever else it is will fail to be read.
+}
+
+// Has reports whether either end of a span has something at path.
+func (c *Checkout) Has(ctx context.Context, span Span, path string) (bool, error) {
+	entry, err := c.atEnd(ctx, span, path)
+	if err == nil && entry.Mode == "" && span.From != "" {
+		entry, err = c.repo.Lookup(ctx, span.From, path)
+	}
+	return entry.Mode != "" || path == "", err
 }

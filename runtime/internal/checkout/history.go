@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"openprogram.internal/runtime/internal/git"
-	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
 )
 
@@ -24,49 +23,49 @@ type Log struct {
 // Log returns the commits that changed the source's path. The revision may be
 // empty for HEAD, or a range.
 func (s Source) Log(ctx context.Context, revision string, skip, limit int) (Log, error) {
-	return look(ctx, s, func(ctx context.Context, v *view) (Log, error) {
-		q := git.LogQuery{Path: v.path, Skip: skip, Limit: limit + 1}
+	return Look(ctx, s, func(ctx context.Context, c *Checkout) (Log, error) {
+		q := git.LogQuery{Path: c.path, Skip: skip, Limit: limit + 1}
 		var (
 			commits []git.Commit
 			err     error
 		)
-		if q.Without, q.Tip, err = v.logRange(ctx, revision); err == nil && q.Tip != "" {
-			commits, err = v.repo.Log(ctx, q)
+		if q.Without, q.Tip, err = c.logRange(ctx, revision); err == nil && q.Tip != "" {
+			commits, err = c.repo.Log(ctx, q)
 		}
 		if err != nil {
 			return Log{}, err
 		}
-		if len(commits) == 0 && skip == 0 && !v.onDisk {
+		if len(commits) == 0 && skip == 0 && !c.onDisk {
 			return Log{}, errNotFound
 		}
-		return v.log(commits[:min(len(commits), limit)], len(commits) > limit), nil
+		return c.log(commits[:min(len(commits), limit)], len(commits) > limit), nil
 	})
 }
 
-func (v *view) logRange(ctx context.Context, revision string) (without, tip git.ID, err error) {
+func (c *Checkout) logRange(ctx context.Context, revision string) (without, tip git.ID, err error) {
 	from, to, isRange := splitRange(revision)
 	switch {
 	case revision == "":
-		tip, err = v.repo.Head(ctx)
+		tip, err = c.repo.Head(ctx)
 	case !isRange:
-		tip, err = v.repo.Resolve(ctx, revision)
+		tip, err = c.repo.Resolve(ctx, revision)
 	default:
-		if without, err = v.repo.Resolve(ctx, from); err == nil {
-			tip, err = v.repo.Resolve(ctx, to)
+		if without, err = c.repo.Resolve(ctx, from); err == nil {
+			tip, err = c.repo.Resolve(ctx, to)
 		}
 	}
 	return without, tip, err
 }
 
-func (v *view) log(commits []git.Commit, more bool) Log {
+func (c *Checkout) log(commits []git.Commit, more bool) Log {
 	isCut := func(c git.Commit) bool { return c.Cut }
 	log := Log{More: more, Shallow: !more && slices.ContainsFunc(commits, isCut)}
-	for _, c := range commits {
-		if c.Cut && v.shared != "" {
+	for _, commit := range commits {
+		if commit.Cut && c.shared != "" {
 			continue // it may have changed only what is outside the share
 		}
-		c.Author, c.Message = v.clean(c.Author), v.clean(c.Message)
-		log.Commits = append(log.Commits, c)
+		commit.Author, commit.Message = c.clean(commit.Author), c.clean(commit.Message)
+		log.Commits = append(log.Commits, commit)
 	}
 	return log
 }
@@ -85,25 +84,25 @@ const (
 // Read returns the source's file as a revision has it. The bytes are neither
 // decoded nor masked.
 func (s Source) Read(ctx context.Context, revision string) (string, error) {
-	return look(ctx, s, func(ctx context.Context, v *view) (string, error) {
-		commit, err := v.repo.Resolve(ctx, revision)
+	return Look(ctx, s, func(ctx context.Context, c *Checkout) (string, error) {
+		commit, err := c.repo.Resolve(ctx, revision)
 		if err != nil {
 			return "", err
 		}
-		path := v.path
+		path := c.path
 		for range maxLinks {
-			entry, err := v.repo.Lookup(ctx, commit, path)
+			entry, err := c.repo.Lookup(ctx, commit, path)
 			if err == nil {
-				err = v.followRenames(ctx, commit, entry)
+				err = c.followRenames(ctx, commit, entry)
 			}
 			if err != nil {
 				return "", err
 			}
-			content, err := v.blob(ctx, entry)
+			content, err := c.blob(ctx, entry)
 			if err != nil || entry.Mode != git.Symlink {
 				return content, err
 			}
-			if path, err = v.linkTarget(path, content); err != nil {
+			if path, err = c.linkTarget(path, content); err != nil {
 				return "", notFound(err)
 			}
 		}
@@ -111,9 +110,9 @@ func (s Source) Read(ctx context.Context, revision string) (string, error) {
 	})
 }
 
-func (v *view) blob(ctx context.Context, entry git.Entry) (string, error) {
+func (c *Checkout) blob(ctx context.Context, entry git.Entry) (string, error) {
 	if entry.Path != "" {
-		if err := v.check(entry); err != nil {
+		if err := c.check(entry); err != nil {
 			return "", notFound(err)
 		}
 	}
@@ -124,7 +123,7 @@ func (v *view) blob(ctx context.Context, entry git.Entry) (string, error) {
 		return "", tool.Fail(tool.InvalidValue, "path is a directory in that revision; name a file", nil)
 	}
 	ids := []git.ID{entry.ID}
-	sizes, err := v.repo.Sizes(ctx, ids)
+	sizes, err := c.repo.Sizes(ctx, ids)
 	switch size, present := sizes[entry.ID]; {
 	case err != nil:
 		return "", err
@@ -133,14 +132,6 @@ func (v *view) blob(ctx context.Context, entry git.Entry) (string, error) {
 	case size > maxBlob:
 		return "", tool.Fail(tool.TooLarge, "the file is over the limit of 32 MiB in that revision", nil)
 	}
-	blobs, err := v.repo.Blobs(ctx, ids)
+	blobs, err := c.repo.Blobs(ctx, ids, maxBlob)
 	return blobs[entry.ID], err
-}
-
-// notFound takes an error from package share, and keeps only a fault.
-func notFound(err error) error {
-	if share.IsFault(err) {
-		return err
-	}
-	return errNotFound
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -41,6 +42,12 @@ type Change struct {
 
 // Path is the newest name that the file had.
 func (c Change) Path() string { return cmp.Or(c.New.Path, c.Old.Path) }
+
+// OldPath differs from [Change.Path] only after a rename.
+func (c Change) OldPath() string { return cmp.Or(c.Old.Path, c.New.Path) }
+
+// IsOnlyUntracked reports whether git has never known the file, by any name.
+func (c Change) IsOnlyUntracked() bool { return c.Untracked && c.Old.Path == "" }
 
 // Changes lists what differs, in path order. For the work tree that includes
 // the untracked files that the repository does not ignore.
@@ -147,17 +154,16 @@ func (r *Repository) workTreeChanges(ctx context.Context, c Comparison) ([]Chang
 	for path := range unmerged {
 		changes = append(changes, conflictAt(path))
 	}
-	return changes, r.markFiltered(ctx, changes)
+	if err := r.markFiltered(ctx, changes); err != nil {
+		return nil, err
+	}
+	return r.settleFiltered(ctx, c, changes)
 }
 
 // unsettled returns the paths that are untracked, and those in conflict. A
 // nested repository is one path, which ends in a slash.
 func (r *Repository) unsettled(ctx context.Context, path string) (untracked, unmerged map[string]bool, err error) {
-	args := []string{"ls-files", "-z", "-t", "--others", "--exclude-standard", "--unmerged"}
-	if r.settings.last("index.sparse") == "true" {
-		args = append(args, "--sparse") // To expand the index would touch the times of real objects.
-	}
-	out, err := r.command(append(args, pathspec(path)...)...).output(ctx)
+	out, err := r.listFiles(path, "-t", "--others", "--exclude-standard", "--unmerged").output(ctx)
 	untracked, unmerged = map[string]bool{}, map[string]bool{}
 	for _, record := range records(out) {
 		if path, ok := strings.CutPrefix(record, "? "); ok {
@@ -167,6 +173,13 @@ func (r *Repository) unsettled(ctx context.Context, path string) (untracked, unm
 		}
 	}
 	return untracked, unmerged, err
+}
+
+func (r *Repository) listFiles(path string, options ...string) command {
+	if r.settings.last("index.sparse") == "true" {
+		options = append(options, "--sparse") // To expand the index would touch the times of real objects.
+	}
+	return r.command(slices.Concat([]string{"ls-files", "-z"}, options, pathspec(path))...)
 }
 
 func (r *Repository) untrackedEntry(path string) Entry {
@@ -219,24 +232,55 @@ func (r *Repository) markFiltered(ctx context.Context, changes []Change) error {
 			filters[s.subsection] = true
 		}
 	}
-	var input strings.Builder
+	var paths []string
 	for _, c := range changes {
 		if c.Old.ID != "" && c.New.Mode != "" && c.New.ID == "" && filepath.IsLocal(c.New.Path) {
-			input.WriteString(c.New.Path + "\x00")
+			paths = append(paths, c.New.Path)
 		}
 	}
-	if len(filters) == 0 || input.Len() == 0 {
+	if len(filters) == 0 || paths == nil {
 		return nil
 	}
-	check := r.command("check-attr", "-z", "--stdin", "filter")
-	check.input = input.String()
-	out, err := check.output(ctx)
-	filtered := map[string]bool{}
-	for fields := range slices.Chunk(records(out), 3) { // the path, "filter" and its value
-		filtered[fields[0]] = filters[fields[len(fields)-1]]
-	}
+	values, err := r.checkAttributes(paths, "filter").attributes(ctx)
 	for i, c := range changes {
-		changes[i].Filtered = filtered[c.New.Path]
+		changes[i].Filtered = c.New.ID == "" && filters[values[Attribute{c.New.Path, "filter"}]]
 	}
 	return err
+}
+
+// settleFiltered takes the index's word for the filtered files that are older than
+// it. Git doubts the entry of a file that was written in the same second as the
+// index, and compares the content, which always differs without the filter. But the
+// git that wrote the index had the filter, and has marked any entry that was wrong.
+func (r *Repository) settleFiltered(ctx context.Context, c Comparison, changes []Change) ([]Change, error) {
+	index, indexErr := os.Stat(r.index)
+	isSettled := func(c Change) bool {
+		if !c.Filtered || c.Untracked || c.Conflicted || c.Old.Path != c.New.Path || indexErr != nil {
+			return false
+		}
+		file, err := os.Lstat(filepath.Join(r.Top, c.New.Path))
+		return err == nil && file.ModTime().Before(index.ModTime())
+	}
+	if !slices.ContainsFunc(changes, isSettled) {
+		return changes, nil
+	}
+	later := index.ModTime().Add(time.Minute)
+	if err := cmp.Or(r.copyIndex(), os.Chtimes(filepath.Join(r.standIn.Own, "index"), later, later)); err != nil {
+		return nil, err
+	}
+	trusting, err := r.diff(ctx, c)
+	stored := map[string]ID{}
+	for _, c := range trusting {
+		stored[c.Path()] = c.New.ID
+	}
+	var kept []Change
+	for _, c := range changes {
+		if id, differs := stored[c.Path()]; !isSettled(c) {
+			kept = append(kept, c)
+		} else if differs {
+			c.New.ID, c.Filtered = id, id == ""
+			kept = append(kept, c)
+		}
+	}
+	return kept, err
 }

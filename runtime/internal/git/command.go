@@ -1,10 +1,12 @@
 package git
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -58,22 +60,38 @@ func saysNo(err error) bool {
 	return ok && exit.code == 1
 }
 
-// output returns what git printed, even if it then failed. It kills git when
-// ctx ends.
+// output returns what git printed, even if it then failed.
 func (c command) output(ctx context.Context) (string, error) {
-	if err := ctx.Err(); err != nil {
+	var out strings.Builder
+	err := c.stream(ctx, func(stdout *bufio.Reader) error {
+		size, err := io.Copy(&out, io.LimitReader(stdout, maxOutput+1))
+		if size > maxOutput {
+			return ErrTooLarge
+		}
+		return err
+	})
+	if _, exited := errors.AsType[*exitError](err); err != nil && !exited {
 		return "", err
+	}
+	return out.String(), err
+}
+
+// stream has read take git's output to its end. It kills git if read fails, and
+// when ctx ends.
+func (c command) stream(ctx context.Context, read func(stdout *bufio.Reader) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	proc, err := child.Start(child.Program{Argv: c.argv, Env: c.env, Dir: c.dir, Input: true})
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer proc.Close()
 	defer context.AfterFunc(ctx, proc.Kill)()
 
 	var (
-		stdout, stderr strings.Builder
-		pipes          sync.WaitGroup
+		stderr strings.Builder
+		pipes  sync.WaitGroup
 	)
 	// If one of these pipes fails then git has ended, and its exit code says why.
 	pipes.Go(func() {
@@ -84,8 +102,7 @@ func (c command) output(ctx context.Context) (string, error) {
 		_, _ = io.CopyN(&stderr, proc.Stderr, 2000)
 		_, _ = io.Copy(io.Discard, proc.Stderr)
 	})
-	size, err := io.Copy(&stdout, io.LimitReader(proc.Stdout, maxOutput+1))
-	if err != nil || size > maxOutput {
+	if err = read(bufio.NewReader(proc.Stdout)); err != nil {
 		proc.Kill()
 	}
 	select {
@@ -98,15 +115,13 @@ func (c command) output(ctx context.Context) (string, error) {
 
 	switch code, _ := proc.Exit(); {
 	case ctx.Err() != nil:
-		return "", ctx.Err()
+		return ctx.Err()
 	case err != nil:
-		return "", err
-	case size > maxOutput:
-		return "", ErrTooLarge
+		return err
 	case code != 0:
-		return stdout.String(), &exitError{command: c.argv[1], code: code, stderr: strings.TrimSpace(stderr.String())}
+		return &exitError{command: c.argv[1], code: code, stderr: strings.TrimSpace(stderr.String())}
 	}
-	return stdout.String(), nil
+	return nil
 }
 
 // line returns git's one line of output.
@@ -119,6 +134,11 @@ func (c command) line(ctx context.Context) (string, error) {
 func records(out string) []string {
 	all := strings.Split(out, "\x00")
 	return all[:len(all)-1]
+}
+
+// terminated is the inverse of [records].
+func terminated(records []string) string {
+	return strings.Join(append(slices.Clip(records), ""), "\x00")
 }
 
 // pathspec limits a command to what is at or below path.

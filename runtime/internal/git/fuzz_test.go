@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bufio"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,9 +62,9 @@ func FuzzBlobs(f *testing.F) {
 	f.Add(someID + " tree 1\na\n")
 	f.Add(someID + " blob 9223372036854775807\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = parseBlobs(text) // It must not panic.
-		blobs, err := parseBlobs(fmt.Sprintf("%s blob %d\n%s\nnext blob 1\nx\n", someID, len(text), text))
-		if err != nil || len(blobs) != 2 || blobs[someID] != text || blobs["next"] != "x" {
+		_, _ = parseBlobs(bufio.NewReader(strings.NewReader(text)), 1<<20) // It must not panic.
+		blobs, err := parseBlobs(bufio.NewReader(strings.NewReader(fmt.Sprintf("%s blob %d\n%s\nnext blob 1\nx\n", someID, len(text), text))), 50)
+		if err != nil || len(blobs) != 2 || blobs[someID] != text[:min(len(text), 50)] || blobs["next"] != "x" {
 			t.Errorf("got %q, %v", blobs, err)
 		}
 	})

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +18,8 @@ var (
 	ErrNoCommit = errors.New("not a commit")
 	// ErrUnrelated means that two commits have no ancestor in common.
 	ErrUnrelated = errors.New("no merge base")
+	// ErrShallow goes with either of those if the clone lacks older commits.
+	ErrShallow = errors.New("the clone is shallow")
 )
 
 // An ID is an object's full hash. Only IDs reach git's command line as
@@ -49,7 +50,33 @@ func (r *Repository) Resolve(ctx context.Context, revision string) (ID, error) {
 	if id := parseID(out); err == nil && id != "" {
 		return id, nil
 	}
-	return "", errors.Join(ErrNoCommit, err)
+	return "", errors.Join(r.orShallow(ErrNoCommit), err)
+}
+
+// orShallow adds [ErrShallow] to an error that a deeper clone might not give.
+func (r *Repository) orShallow(err error) error {
+	if len(r.cutAt()) > 0 {
+		return errors.Join(err, ErrShallow)
+	}
+	return err
+}
+
+// cutAt returns the commits at which a shallow clone's history ends.
+func (r *Repository) cutAt() []string {
+	shallow, _ := os.ReadFile(filepath.Join(r.standIn.Common, "shallow")) // It is our own copy, if there is one.
+	return strings.Fields(string(shallow))
+}
+
+// Parent returns a commit's first parent, or "" for a first commit.
+func (r *Repository) Parent(ctx context.Context, commit ID) (ID, error) {
+	if slices.Contains(r.cutAt(), string(commit)) {
+		return "", errors.Join(ErrNoCommit, ErrShallow) // Git would take it for a first commit.
+	}
+	out, err := r.command("rev-parse", "--verify", "--quiet", string(commit)+"^").line(ctx)
+	if saysNo(err) {
+		return "", nil
+	}
+	return parseID(out), err
 }
 
 // Head returns the commit that is checked out, or "" if there is none yet.
@@ -80,7 +107,7 @@ func (r *Repository) Branch(ctx context.Context) (string, error) {
 func (r *Repository) MergeBase(ctx context.Context, a, b ID) (ID, error) {
 	out, err := r.command("merge-base", string(a), string(b)).line(ctx)
 	if saysNo(err) {
-		return "", ErrUnrelated
+		return "", r.orShallow(ErrUnrelated)
 	}
 	return parseID(out), err
 }
@@ -127,11 +154,7 @@ func (r *Repository) Log(ctx context.Context, q LogQuery) ([]Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	shallow, err := os.ReadFile(filepath.Join(r.standIn.Common, "shallow"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return parseLog(out, strings.Fields(string(shallow)))
+	return parseLog(out, r.cutAt())
 }
 
 // parseLog reads four records for each commit. cut has the IDs at which a
@@ -147,97 +170,4 @@ func parseLog(out string, cut []string) (commits []Commit, _ error) {
 		})
 	}
 	return commits, nil
-}
-
-// A Mode is the kind of an entry in a tree or in the index.
-type Mode string
-
-// The zero Mode means that there is no entry.
-const (
-	Regular    Mode = "100644"
-	Executable Mode = "100755"
-	Symlink    Mode = "120000"
-	Submodule  Mode = "160000"
-	Directory  Mode = "040000"
-)
-
-// An Entry is what a commit, the index or the work tree has at a path.
-type Entry struct {
-	// Path comes from the repository, and may be no valid path at all.
-	Path string
-	Mode Mode
-	// ID may be empty for a file in the work tree, or name a blob that was never
-	// stored.
-	ID ID
-}
-
-// Lookup returns the zero Entry if the commit has nothing at path.
-func (r *Repository) Lookup(ctx context.Context, commit ID, path string) (Entry, error) {
-	if path == "" {
-		return Entry{Mode: Directory}, nil
-	}
-	out, err := r.command("ls-tree", "-z", string(commit), "--", path).output(ctx)
-	for _, record := range records(out) {
-		facts, name, _ := strings.Cut(record, "\t")
-		if fields := strings.Fields(facts); err == nil && name == path && len(fields) == 3 {
-			return Entry{Path: path, Mode: Mode(fields[0]), ID: parseID(fields[2])}, nil
-		}
-	}
-	return Entry{}, err
-}
-
-// Sizes returns the size of each blob that the repository has. A partial clone
-// may lack some.
-func (r *Repository) Sizes(ctx context.Context, ids []ID) (map[ID]int64, error) {
-	out, err := r.catFile(ctx, "--batch-check", ids)
-	sizes := map[ID]int64{}
-	for header := range strings.Lines(out) {
-		if id, size, ok := parseBlobHeader(header); ok {
-			sizes[id] = size
-		}
-	}
-	return sizes, err
-}
-
-// Blobs returns the content of blobs that [Repository.Sizes] has found.
-func (r *Repository) Blobs(ctx context.Context, ids []ID) (map[ID]string, error) {
-	out, err := r.catFile(ctx, "--batch", ids)
-	if err != nil {
-		return nil, err
-	}
-	return parseBlobs(out)
-}
-
-// parseBlobs reads a header, the content and a newline for each blob.
-func parseBlobs(out string) (map[ID]string, error) {
-	blobs := map[ID]string{}
-	for out != "" {
-		header, rest, _ := strings.Cut(out, "\n")
-		id, size, ok := parseBlobHeader(header)
-		if !ok || size >= int64(len(rest)) {
-			return nil, errOutput
-		}
-		blobs[id], out = rest[:size], rest[size+1:]
-	}
-	return blobs, nil
-}
-
-func (r *Repository) catFile(ctx context.Context, option string, ids []ID) (string, error) {
-	if len(ids) == 0 {
-		return "", nil
-	}
-	var input strings.Builder
-	for _, id := range ids {
-		input.WriteString(string(id) + "\n")
-	}
-	c := r.command("cat-file", "--buffer", option)
-	c.input = input.String()
-	return c.output(ctx)
-}
-
-// parseBlobHeader refuses other objects: a tree would list hidden names.
-func parseBlobHeader(header string) (id ID, size int64, ok bool) {
-	hash, digits, isBlob := strings.Cut(strings.TrimSuffix(header, "\n"), " blob ")
-	size, err := strconv.ParseInt(digits, 10, 64)
-	return ID(hash), size, isBlob && err == nil && size >= 0
 }

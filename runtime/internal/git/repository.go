@@ -39,6 +39,8 @@ var (
 	// ErrUnreadable means that git ran and failed.
 	ErrUnreadable = errors.New("git cannot read the repository")
 	ErrTooLarge   = errors.New("too much for one call")
+	// ErrNoIndex means that the file given to [Repository.UseIndex] is missing.
+	ErrNoIndex = errors.New("no such index")
 )
 
 // A Repository is a work tree and its history. It must be closed.
@@ -49,6 +51,7 @@ type Repository struct {
 	program  string
 	path     string // the PATH variable, which a wrapper around git may need
 	real     worktree.GitDirs
+	index    string // the real one
 	standIn  worktree.GitDirs
 	temp     string // holds the stand-in
 	settings settings
@@ -62,15 +65,39 @@ func Open(ctx context.Context, env []string, dir string) (*Repository, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotInstalled, err)
 	}
-	r := &Repository{program: program}
+	top, dirs, err := discover(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkObjects(ctx, filepath.Join(dirs.Common, "objects")); err != nil {
+		return nil, err
+	}
+	return open(ctx, program, env, top, dirs)
+}
+
+// OpenSubmodule returns [ErrNoRepository] for one that is not checked out. Unlike
+// [Open] it follows a .git file anywhere, so nothing that it reads may be shown.
+func (r *Repository) OpenSubmodule(ctx context.Context, env []string, path string) (*Repository, error) {
+	top := filepath.Join(r.Top, path)
+	dirs, err := worktree.Follow(top)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	}
+	if resolved, _ := filepath.EvalSymlinks(top); dirs.Own == "" || resolved != top {
+		return nil, ErrNoRepository
+	}
+	own, ownErr := filepath.EvalSymlinks(dirs.Own)
+	common, commonErr := filepath.EvalSymlinks(dirs.Common)
+	if err := errors.Join(ownErr, commonErr); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	}
+	return open(ctx, r.program, env, top, worktree.GitDirs{Own: own, Common: common})
+}
+
+func open(ctx context.Context, program string, env []string, top string, dirs worktree.GitDirs) (_ *Repository, err error) {
+	r := &Repository{Top: top, program: program, real: dirs, index: filepath.Join(dirs.Own, "index")}
 	if i := slices.IndexFunc(env, isPathVariable); i >= 0 {
 		r.path = env[i]
-	}
-	if r.Top, r.real, err = discover(dir); err != nil {
-		return nil, err
-	}
-	if err := checkObjects(ctx, filepath.Join(r.real.Common, "objects")); err != nil {
-		return nil, err
 	}
 	if r.settings, err = readSettings(ctx, r.program, env, r.real.Own); err != nil {
 		return nil, err
@@ -83,6 +110,25 @@ func Open(ctx context.Context, env []string, dir string) (*Repository, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// Holds reports whether [Open] would find this repository from dir, and not one
+// that is nested in it.
+func (r *Repository) Holds(dir string) bool {
+	top, _, err := discover(dir)
+	return err == nil && top == r.Top
+}
+
+// UseIndex reads another file as the index, as GIT_INDEX_FILE has git do. A
+// relative name starts at the top of the work tree.
+func (r *Repository) UseIndex(name string) error {
+	if r.index = name; !filepath.IsAbs(name) {
+		r.index = filepath.Join(r.Top, name)
+	}
+	if _, err := os.Lstat(r.index); err != nil {
+		return fmt.Errorf("%w: %w", ErrNoIndex, err)
+	}
+	return nil
 }
 
 // Close removes the stand-in.

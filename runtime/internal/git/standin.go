@@ -43,7 +43,12 @@ func (r *Repository) buildStandIn() error {
 
 // copyIndex gives the stand-in an index that git is free to rewrite.
 func (r *Repository) copyIndex() error {
-	return mirror(r.real.Own, r.standIn.Own, isIndex, copyFile)
+	index := filepath.Join(r.standIn.Own, "index")
+	err := copyFile(r.index, index)
+	if errors.Is(err, fs.ErrNotExist) { // Nothing has been added yet.
+		err = os.RemoveAll(index)
+	}
+	return errors.Join(err, mirror(r.real.Own, r.standIn.Own, isSharedIndex, copyFile))
 }
 
 func isRefStore(name string) bool {
@@ -57,7 +62,7 @@ func isPatternFile(name string) bool {
 // isHead also takes ORIG_HEAD, MERGE_HEAD and their kin.
 func isHead(name string) bool { return name == "HEAD" || strings.HasSuffix(name, "_HEAD") }
 
-func isIndex(name string) bool { return name == "index" || strings.HasPrefix(name, "sharedindex.") }
+func isSharedIndex(name string) bool { return strings.HasPrefix(name, "sharedindex.") }
 
 // mirror brings the wanted entries of one directory into another.
 func mirror(from, to string, wanted func(name string) bool, bring func(from, to string) error) error {

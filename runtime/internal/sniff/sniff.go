@@ -1,7 +1,32 @@
-// Package sniff recognises the images that models accept.
+// Package sniff recognises images and other media by their first bytes.
 package sniff
 
-import "net/http"
+import (
+	"bytes"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gabriel-vasile/mimetype"
+)
+
+// IsMedia reports whether data starts like an image, a font, a sound, a video or a
+// PDF. Text does not count: SVG is worth reading, and "GIF89a = 1" is a program.
+func IsMedia(data []byte) bool {
+	const longestSignature = 8
+	looksLikeText := bytes.IndexByte(data, 0) < 0 && utf8.Valid(data[:min(len(data), longestSignature)])
+	if looksLikeText && !bytes.HasPrefix(data, []byte("%PDF-")) {
+		return false
+	}
+	kind, subtype, _ := strings.Cut(mimetype.Detect(data).String(), "/")
+	switch kind {
+	case "image", "font", "audio", "video":
+		return !strings.HasPrefix(subtype, "svg")
+	case "application":
+		return subtype == "pdf" || subtype == "ogg" || subtype == "vnd.ms-fontobject"
+	}
+	return false
+}
 
 // ImageType returns the media type of data that starts like a PNG, JPEG, GIF
 // or WebP image, and otherwise "".

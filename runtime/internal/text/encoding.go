@@ -41,6 +41,9 @@ func LookupEncoding(label string) (e Encoding, ok bool) {
 	return Encoding{named}, true
 }
 
+// IsGuessed reports whether [Masks.Decode] reads some of a file as Windows-1252.
+func IsGuessed(file string) bool { return !utf8.ValidString(file) && utf16Of([]byte(file)) == nil }
+
 // utf16Of returns the UTF-16 that a file's first bytes are in, or nil.
 func utf16Of(head []byte) encoding.Encoding {
 	switch {

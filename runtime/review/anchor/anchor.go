@@ -244,6 +244,7 @@ func (f File) place(m match, quote string, repeated bool) sessions.Place {
 			p.Line = min(p.Line, end)
 		}
 	}
+	p.Outside = !p.Removed && !f.adds(p.First, p.Last)
 	for i := max(m.first-excerptContext, 0); i < min(m.last+1+excerptContext, len(m.lines)); i++ {
 		line := sessions.CodeLine{Text: tool.Clip(m.lines[i].Text, maxExcerptLine), Quoted: m.first <= i && i <= m.last}
 		if m.lines[i].Kind != git.Removed {
@@ -252,6 +253,15 @@ func (f File) place(m match, quote string, repeated bool) sessions.Place {
 		p.Excerpt = append(p.Excerpt, line)
 	}
 	return p
+}
+
+// adds reports whether the hunks add any of the lines from first to last.
+func (f File) adds(first, last int) bool {
+	return slices.ContainsFunc(f.Hunks, func(hunk git.Hunk) bool {
+		return slices.ContainsFunc(hunk.Lines, func(line git.Line) bool {
+			return line.Kind == git.Added && first <= line.New && line.New <= last
+		})
+	})
 }
 
 // squeeze removes all white space.

@@ -1,6 +1,7 @@
 // Package format lays a review out. Each format is a function of one
 // [review.Result]: [Text] for a person, [JSON] for a program, [Page] for a host's
-// model, and [SARIF] for a code scanner.
+// model, and [SARIF] for a code scanner. Each leads with the verdict. All but
+// [Page] are for the owner, and name the files that are hidden from reviewers.
 //
 // What a model or a repository wrote is never trusted, so each format escapes it
 // in its own way.
@@ -9,18 +10,47 @@ package format
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"openprogram.internal/runtime/review"
+	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
 
-// hiddenNote counts the hidden files, which no format names. It may be empty.
-func hiddenNote(r review.Result) string {
+// A reader is whom a format is for. Only the owner is told the names of hidden files.
+type reader bool
+
+const owner, caller reader = true, false
+
+// hiddenNote may be empty.
+func hiddenNote(r review.Result, to reader) string {
 	if r.Hidden == 0 {
 		return ""
 	}
-	return "The owner's rules hide " + tool.Count(r.Hidden, "changed file") + " from reviewers."
+	note := "The owner's rules hide " + tool.Count(r.Hidden, "changed file") + " from reviewers"
+	if to == caller {
+		return note + ". `mcp-serve review` shows the owner which, and what to do."
+	}
+	var names []string
+	for _, path := range r.HiddenPaths {
+		names = append(names, share.Quote(path))
+	}
+	if names != nil {
+		note += ": " + strings.Join(names, ", ")
+	}
+	return note + ". Stop ignoring or denying such a file, or check it yourself and name it in --exclude or the config's review.exclude."
+}
+
+// remarks are the notes that leave the verdict as it is.
+func remarks(r review.Result) (notes []string) {
+	if len(r.NotUTF8) > 0 {
+		notes = append(notes, "A file that is not UTF-8 was read as Windows-1252, so reviewers may have seen wrong letters in "+review.Some(r.NotUTF8)+".")
+	}
+	if r.Uncovered {
+		notes = append(notes, "The branch also has commits that no round has covered; --branch (branch: true) reviews them.")
+	}
+	return notes
 }
 
 func why(u sessions.Unreviewed) string { return cmp.Or(u.Why, "no reviewer finished it") }
@@ -28,4 +58,13 @@ func why(u sessions.Unreviewed) string { return cmp.Or(u.Why, "no reviewer finis
 func marshal(v any) json.RawMessage {
 	encoded, _ := tool.Marshal(v) // The formats hold only strings, numbers and truth values.
 	return encoded
+}
+
+const resumeAdvice = "A reviewer did not finish. `mcp-serve review --again` sends it what is left."
+
+func skipReason(g review.Group) string {
+	if g.Files > 1 {
+		return string(g.Reason) + ", " + tool.Count(g.Files, "file")
+	}
+	return string(g.Reason)
 }

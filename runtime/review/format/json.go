@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 // These types are the public shape of a result.
 type (
 	jsonResult struct {
+		Verdict    review.Verdict    `json:"verdict"`
+		Subject    string            `json:"subject"`
 		ReviewID   string            `json:"review_id"`
 		State      sessions.State    `json:"state"`
 		Round      int               `json:"round"`
@@ -21,6 +24,8 @@ type (
 		Unreviewed []string          `json:"unreviewed"`
 		Findings   []jsonFinding     `json:"findings"`
 		Reviewers  []review.Reviewer `json:"reviewers"`
+		Skipped    []jsonSkipped     `json:"skipped"`
+		Hidden     int               `json:"hidden"`
 		// Note, unless empty, says what the result lacks and how to get it.
 		Note string `json:"note,omitempty"`
 	}
@@ -31,18 +36,31 @@ type (
 		Path     string                 `json:"path"`
 		Line     int                    `json:"line"`
 		Quote    string                 `json:"quote"`
+		EndLine  int                    `json:"end_line"`
+		Outside  bool                   `json:"outside,omitempty"`
+		Stale    bool                   `json:"stale,omitempty"`
 		Reports  []sessions.Report      `json:"reports"`
+	}
+	jsonSkipped struct {
+		Path   string              `json:"path"`
+		Reason sessions.SkipReason `json:"reason"`
 	}
 )
 
 // JSON is the whole result, for a program.
-func JSON(r review.Result) json.RawMessage { return marshal(newJSON(r)) }
+func JSON(r review.Result) json.RawMessage {
+	whole := newJSON(r, owner)
+	if r.State == sessions.Stopped || r.ReviewerFailed() {
+		whole.addNote(resumeAdvice)
+	}
+	return marshal(whole)
+}
 
-// Page is [JSON] for a host's model: at most limit bytes of it, with a note on
-// what to call next. Every page has the reviewers and the first of the unreviewed
-// files. An offset counts the findings, and then any further unreviewed files.
+// Page is [JSON] for a host's model: at most limit bytes of it, with a note on what
+// to call next. Every page has the reviewers, and the first of the unreviewed and the
+// skipped files. An offset counts the findings, and then any further such files.
 func Page(r review.Result, offset, limit int) json.RawMessage {
-	page := newJSON(r)
+	page := newJSON(r, caller)
 	switch {
 	case r.State == sessions.Running:
 		page.addNote(fmt.Sprintf(`The round goes on. To collect it, call tool_call {"name":"review_get","arguments":{"review_id":%q}}, and again while its state is "running".`, r.ID))
@@ -51,28 +69,41 @@ func Page(r review.Result, offset, limit int) json.RawMessage {
 	case r.ReviewerFailed():
 		page.addNote("A reviewer failed. Call review with this review_id to send it what it has not finished.")
 	}
-	var reasons []string
-	for _, u := range r.Unreviewed {
-		if u.Why != "" && !slices.Contains(reasons, u.Why) {
-			reasons = append(reasons, u.Why)
-			page.addNote("Not sent: " + u.Why + ".")
-		}
-	}
 	page.cut(offset, limit)
 	return marshal(page)
 }
 
 // newJSON copies all that a page may cut.
-func newJSON(r review.Result) jsonResult {
+func newJSON(r review.Result, to reader) jsonResult {
 	j := jsonResult{
-		ReviewID: r.ID, State: r.State, Round: r.Round, CostUSD: r.Spent.CostUSD(), Note: hiddenNote(r),
+		Verdict: r.Verdict, Subject: r.Compared, ReviewID: r.ID, State: r.State, Round: r.Round, CostUSD: r.Spent.CostUSD(),
 		Unreviewed: []string{}, Findings: []jsonFinding{}, Reviewers: append([]review.Reviewer{}, r.Reviewers...),
+		Skipped: []jsonSkipped{}, Hidden: r.Hidden, Note: hiddenNote(r, to),
 	}
+	byReason := map[string][]string{}
 	for _, u := range r.Unreviewed {
-		j.Unreviewed = append(j.Unreviewed, u.Path)
+		j.Unreviewed, byReason[u.Why] = append(j.Unreviewed, u.Path), append(byReason[u.Why], u.Path)
+	}
+	delete(byReason, "") // The reviewers' summaries say why.
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		j.addNote("Not reviewed, " + review.Some(byReason[reason]) + ": " + reason + ".")
+	}
+	for _, note := range remarks(r) {
+		j.addNote(note)
+	}
+	for _, s := range r.Skipped {
+		if to == owner || !s.Hidden {
+			j.Skipped = append(j.Skipped, jsonSkipped{s.Path, s.Reason})
+		}
 	}
 	for _, f := range r.Findings {
-		j.Findings = append(j.Findings, jsonFinding{f.ID, f.Status, f.Severity, f.Path, f.Line, f.Quote, slices.Clone(f.Reports)})
+		if to == caller && f.Hidden {
+			f.Place = sessions.Place{}
+		}
+		j.Findings = append(j.Findings, jsonFinding{
+			ID: f.ID, Status: f.Status, Severity: f.Severity, Path: f.Path, Line: f.Line, EndLine: f.EndLine(), Quote: f.Quote,
+			Outside: f.Outside, Stale: f.Stale && f.Status != sessions.Fixed, Reports: slices.Clone(f.Reports),
+		})
 	}
 	return j
 }
@@ -89,13 +120,18 @@ func (r *jsonResult) cut(offset, limit int) {
 		summaries = append(summaries, &r.Reviewers[i].Summary)
 	}
 	shorten(summaries, limit/4, "… [cut: session_get has all of it]")
-	findings, n := r.Findings, fitting(r.Unreviewed, limit/4)
-	files := r.Unreviewed[n:]
-	total := len(findings) + len(files)
-	r.Findings, r.Unreviewed = []jsonFinding{}, r.Unreviewed[:n:n]
+	r.Note = fit.Text(r.Note, limit/4, cutMark)
+	var (
+		findings = r.Findings
+		files    = takeFirst(&r.Unreviewed, limit/4)
+		skipped  = takeFirst(&r.Skipped, limit/16)
+		needed   = len(findings) + len(files)
+		total    = needed + len(skipped)
+	)
+	r.Findings = []jsonFinding{}
 	room := limit - fit.Size(r) - noteRoom
 
-	findings, files = findings[min(offset, len(findings)):], files[min(max(offset-len(findings), 0), len(files)):]
+	findings, files, skipped = from(findings, offset), from(files, offset-len(findings)), from(skipped, offset-needed)
 	if len(findings) > 0 && fitting(findings, room) == 0 {
 		f := &findings[0]
 		texts := []*string{&f.Quote}
@@ -110,10 +146,30 @@ func (r *jsonResult) cut(offset, limit int) {
 		n := fitting(files, room-fit.Size(r.Findings))
 		r.Unreviewed, taken = append(r.Unreviewed, files[:n]...), taken+n
 	}
-	if next := offset + taken; next < total {
+	if taken == len(findings)+len(files) {
+		if offset == 0 {
+			room = min(room, limit/8) // Nobody has to read these, so a first page is not filled with them.
+		}
+		n := fitting(skipped, room-fit.Size(r.Findings)-fit.Size(files))
+		r.Skipped, taken = append(r.Skipped, skipped[:n]...), taken+n
+	}
+	switch next := offset + taken; {
+	case next < needed:
 		r.addNote(fmt.Sprintf("More findings or unreviewed files follow; with review_get, continue with offset=%d", next))
+	case next < total:
+		r.addNote(fmt.Sprintf("Only more skipped files follow, %d in all; review_get lists them from offset=%d", total-next, next))
 	}
 }
+
+// takeFirst leaves in a list the items that fit in room, and returns the rest.
+func takeFirst[T any](items *[]T, room int) (rest []T) {
+	n := fitting(*items, room)
+	*items, rest = (*items)[:n:n], (*items)[n:]
+	return rest
+}
+
+// from returns the items from an index on, which may be out of range.
+func from[T any](items []T, i int) []T { return items[min(max(i, 0), len(items)):] }
 
 // fitting returns how many of the first items take at most room bytes in a list.
 func fitting[T any](items []T, room int) int {

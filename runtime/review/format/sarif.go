@@ -18,11 +18,16 @@ type (
 		Runs    []sarifRun `json:"runs"`
 	}
 	sarifRun struct {
-		Tool struct {
+		Properties sarifProperties `json:"properties"`
+		Tool       struct {
 			Driver sarifDriver `json:"driver"`
 		} `json:"tool"`
 		Invocations []sarifInvocation `json:"invocations"`
 		Results     []sarifResult     `json:"results"`
+	}
+	sarifProperties struct {
+		Verdict review.Verdict `json:"verdict"`
+		Subject string         `json:"subject"`
 	}
 	sarifDriver struct {
 		Name    string      `json:"name"`
@@ -73,7 +78,7 @@ type (
 func SARIF(result review.Result, version string) json.RawMessage {
 	const rule = "defect"
 	levels := map[sessions.Severity]string{sessions.High: "error", sessions.Medium: "warning", sessions.Low: "note"}
-	run := sarifRun{Results: []sarifResult{}}
+	run := sarifRun{Properties: sarifProperties{result.Verdict, result.Compared}, Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{"mcp-serve", version, []sarifRule{{rule, sarifText{"A defect that a model reported in a review"}}}}
 	for _, f := range result.Findings {
 		if f.Status == sessions.Fixed {
@@ -92,19 +97,25 @@ func SARIF(result review.Result, version string) json.RawMessage {
 	}
 
 	invocation := sarifInvocation{Successful: result.Verdict != review.Incomplete}
-	note := func(text string, at []sarifLocation) {
-		invocation.Notifications = append(invocation.Notifications, sarifRemark{"warning", sarifMessage(text), at})
+	note := func(level, text string, at []sarifLocation) {
+		invocation.Notifications = append(invocation.Notifications, sarifRemark{level, sarifMessage(text), at})
 	}
 	for _, u := range result.Unreviewed {
-		note("Not reviewed: "+why(u), sarifAt(u.Path, nil))
+		note("warning", "Not reviewed: "+why(u), sarifAt(u.Path, nil))
 	}
 	for _, r := range result.Reviewers {
 		if r.Failed {
-			note(r.Agent+" failed: "+r.Summary, nil)
+			note("warning", r.Agent+" failed: "+r.Summary, nil)
 		}
 	}
-	if text := hiddenNote(result); text != "" {
-		note(text, nil)
+	if text := hiddenNote(result, owner); text != "" {
+		note("warning", text, nil)
+	}
+	for _, text := range remarks(result) {
+		note("note", text, nil)
+	}
+	for _, g := range review.Fold(result.Skipped) {
+		note("note", "Skipped: "+skipReason(g), sarifAt(g.Path, nil))
 	}
 	run.Invocations = []sarifInvocation{invocation}
 	return marshal(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})

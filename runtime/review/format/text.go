@@ -24,21 +24,23 @@ type Terminal struct {
 	Colour bool
 }
 
-// Text is for a person. The verdict comes last, where the eye is when a command ends.
+// Text is for a person. It ends with a tally, where the eye is when a command ends.
 func Text(r review.Result, t Terminal) string {
 	const narrowest, widest = 40, 100
 	p := &printer{Terminal: t, result: r, width: widest}
 	if t.Width > 0 {
 		p.width = min(max(t.Width-1, narrowest), widest)
 	}
+	p.verdict()
 	for _, f := range r.With(sessions.Open) {
 		p.finding(f)
 	}
 	p.settled(green, "Fixed", r.With(sessions.Fixed))
 	p.settled(bold, "Dismissed", r.With(sessions.Dismissed))
 	p.unreviewed()
+	p.skipped()
 	p.reviewers()
-	p.verdict()
+	p.tally()
 	return p.out.String()
 }
 
@@ -52,6 +54,12 @@ type printer struct {
 	out    strings.Builder
 }
 
+func (p *printer) verdict() {
+	looks := map[review.Verdict]style{review.Clean: green, review.Findings: red, review.Incomplete: yellow, review.Empty: bold}
+	p.line(p.paint(looks[p.result.Verdict], string(p.result.Verdict)), p.paint(faint, " · "+p.result.Compared))
+	p.line()
+}
+
 func (p *printer) finding(f sessions.Finding) {
 	label := strings.ToUpper(string(f.Severity)) + "  "
 	p.wrap(p.paint(styleOf(f.Severity), label), len(label), bold, f.Reports[0].Title)
@@ -60,10 +68,14 @@ func (p *printer) finding(f sessions.Finding) {
 		facts = append(facts, "this code has since changed")
 	} else if f.Removed {
 		facts = append(facts, "this code was removed")
+	} else if f.Outside {
+		facts = append(facts, "outside the change")
 	}
 	p.line("  ", p.paint(cyan, p.location(f)), p.paint(faint, " · "+strings.Join(facts, " · ")))
-	p.line()
-	p.code(f)
+	if len(f.Excerpt) > 0 {
+		p.line()
+		p.code(f)
+	}
 	for i, report := range f.Reports {
 		text := report.Detail
 		if i > 0 && report.Title != f.Reports[0].Title {
@@ -143,6 +155,17 @@ func (p *printer) unreviewed() {
 	p.line()
 }
 
+func (p *printer) skipped() {
+	if len(p.result.Skipped) == 0 {
+		return
+	}
+	p.line(p.paint(bold, "Skipped"))
+	for _, g := range review.Fold(p.result.Skipped) {
+		p.line("  ", p.paint(cyan, p.path(g.Path)), p.paint(faint, "  "+skipReason(g)))
+	}
+	p.line()
+}
+
 func (p *printer) reviewers() {
 	if len(p.result.Reviewers) == 0 {
 		return
@@ -159,7 +182,7 @@ func (p *printer) reviewers() {
 	p.line()
 }
 
-func (p *printer) verdict() {
+func (p *printer) tally() {
 	r, open := p.result, p.result.With(sessions.Open)
 	switch {
 	case len(open) > 0:
@@ -170,20 +193,21 @@ func (p *printer) verdict() {
 			}
 		}
 		p.line(p.paint(bold, tool.Count(len(open), "open finding")+": "), strings.Join(counts, ", "))
-	case r.Verdict == review.Incomplete:
-		p.line(p.paint(yellow, "No open findings, but the review is incomplete."))
 	case r.Verdict == review.Empty:
 		p.line(p.paint(bold, "No changes to review."))
-	default:
+	case r.Verdict == review.Clean:
 		p.line(p.paint(green, "No open findings."))
 	}
-	if note := hiddenNote(r); note != "" {
+	if r.Verdict == review.Incomplete {
+		p.line(p.paint(yellow, "The review is incomplete."))
+	}
+	if note := hiddenNote(r, owner); note != "" {
+		p.line(p.paint(yellow, note)) // Wrapping would break the names that have spaces.
+	}
+	for _, note := range remarks(r) {
 		p.wrap("", 0, yellow, note)
 	}
 	if r.Verdict == review.Empty {
-		if r.Subject.Base == "" {
-			p.line(p.paint(faint, "For what is already committed, give --base, as in --base main or --base HEAD~1."))
-		}
 		return
 	}
 	cost := fmt.Sprintf("%d tokens, price unknown", r.Spent.Input+r.Spent.Output)
@@ -193,9 +217,9 @@ func (p *printer) verdict() {
 	if r.Round > 1 {
 		cost = "in all rounds " + cost
 	}
-	p.line(p.paint(faint, fmt.Sprintf("%d of %s reviewed · %s · round %d of %s", r.Files-len(r.Unreviewed), tool.Count(r.Files, "file"), cost, r.Round, r.ID)))
-	if r.ReviewerFailed() {
-		p.line(p.paint(yellow, "A reviewer failed. mcp-serve review --again sends it what it has not finished."))
+	p.line(p.paint(faint, fmt.Sprintf("%d of %s reviewed · %s · round %d of %s", r.Files-len(r.Unreviewed), tool.Count(r.Files+r.Hidden, "file"), cost, r.Round, r.ID)))
+	if r.State == sessions.Stopped || r.ReviewerFailed() {
+		p.line(p.paint(yellow, resumeAdvice))
 	} else if len(open) > 0 {
 		p.line(p.paint(faint, "Next: mcp-serve review --again, or mcp-serve review dismiss "+open[0].ID+" REASON"))
 	}

@@ -33,17 +33,26 @@ type Options struct {
 	// Settings are those that the tools are registered under.
 	Settings *agent.Settings
 	Replies  panel.Replies
+	// Exclude and Index are the owner's, as in a [review.Service].
+	Exclude []string
+	Index   string
 }
 
 // New returns review and review_get.
 func New(o Options) []*tool.Tool {
-	t := tools{o.Replies, review.Service{Store: o.Store, Runner: o.Runner, Settings: o.Settings, Shares: o.Shared.Shares, Source: o.Shared.DiffSource}}
+	t := tools{o.Replies, review.Service{
+		Store: o.Store, Runner: o.Runner, Settings: o.Settings, Shares: o.Shared.Shares, Source: o.Shared.DiffSource,
+		Exclude: o.Exclude, Index: o.Index,
+	}}
 	return []*tool.Tool{{
 		Name: review.ToolName,
-		Description: "Have agents review git changes; by default, all that is uncommitted. They read the diff and the code themselves. " +
-			"Returns findings whose quotes were checked, worst first, and any files left unreviewed. After fixing, call it again with review_id: only what changed is sent.",
+		Description: "Have agents review git changes; by default, all that is uncommitted, or else the branch. They read the diff and the code themselves. " +
+			"Returns a verdict (clean, findings, incomplete or empty) and findings whose quotes were checked, worst first. After fixing, call it again with review_id: only what changed is sent.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"path":{"type":"string","description":"A directory or file. Default: the project."},` +
+			`"path":{"type":["string","array"],"items":{"type":"string"},"minItems":1,"maxItems":10000,"description":"Only these directories or files. Default: the project."},` +
+			`"exclude":{"type":"array","items":{"type":"string"},"maxItems":100,"description":"Globs to skip, as in .gitignore."},` +
+			`"branch":{"type":"boolean","description":"All since the branch left the default one."},` +
+			`"commit":{"type":"string","description":"Only this commit."},` +
 			`"base":{"type":"string","description":"Start where head left this commit, as in main, HEAD~1 or A..B."},` +
 			`"head":{"type":"string","description":"End at this commit. Default: the working tree."},` +
 			`"staged":{"type":"boolean"},` +
@@ -97,10 +106,10 @@ type getArgs struct {
 	Offset   int      `json:"offset"`
 }
 
-func (t tools) get(ctx context.Context, _ *tool.Call, args getArgs) (tool.Result, error) {
+func (t tools) get(ctx context.Context, call *tool.Call, args getArgs) (tool.Result, error) {
 	timeUp, release := t.replies.TimeUp(args.Seconds)
 	defer release()
-	result, err := t.service.Wait(ctx, args.ReviewID, timeUp)
+	result, err := t.service.Wait(ctx, call, args.ReviewID, timeUp)
 	return t.page(result, args.Offset, err)
 }
 

@@ -63,15 +63,15 @@ const (
 )
 
 func (ts *toolset) diff(ctx context.Context, call *tool.Call, args diffArgs) (tool.Result, error) {
-	req := checkout.Request{Base: args.Base, Head: args.Head, Staged: args.Staged, Context: defaultDiffContext}
+	contextLines := defaultDiffContext
 	if args.Context != nil {
-		req.Context = min(*args.Context, maxDiffContext)
+		contextLines = min(*args.Context, maxDiffContext)
 	}
 	source, err := ts.source(call, diffName, args.Path)
 	if err != nil {
 		return nil, err
 	}
-	d, err := source.Diff(ctx, req)
+	d, err := source.Diff(ctx, checkout.Subject{Base: args.Base, Head: args.Head, Staged: args.Staged}, contextLines)
 	if err != nil {
 		return nil, err
 	}
@@ -129,14 +129,14 @@ func summary(d checkout.Diff) []string {
 	}
 	total := fmt.Sprintf("%s changed, +%d -%d", tool.Count(len(files), "file"), added, removed)
 	switch {
-	case len(files) == 0 && d.Hidden > 0:
+	case len(files) == 0 && len(d.Hidden) > 0:
 		total = "no visible changes"
 	case len(files) == 0:
 		total = "no changes"
 	}
 	lines := []string{compared(d), total}
-	if d.Hidden > 0 {
-		lines = append(lines, fmt.Sprintf("[%s not shown]", tool.Count(d.Hidden, "hidden change")))
+	if len(d.Hidden) > 0 {
+		lines = append(lines, fmt.Sprintf("[%s not shown]", tool.Count(len(d.Hidden), "hidden change")))
 	}
 	return append(lines, files...)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"openprogram.internal/runtime/internal/glob"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
 )
@@ -23,7 +24,7 @@ const everyLevel = math.MaxInt
 // A scope is the part of the shares that one listing or search covers.
 type scope struct {
 	roots []*share.Entry
-	glob  glob
+	glob  picker
 	blank page // what each answer starts from
 	// visited is whether a walk has met any file that fits the glob.
 	visited bool
@@ -80,30 +81,19 @@ func (s *scope) walk(ctx context.Context, levels int, visit func(*share.Entry) e
 	return nil
 }
 
-// Alternatives multiply the work of a match, which cannot be cancelled.
-const (
-	maxBraces = 3
-	maxCommas = 24
-)
-
 // Without it, a glob that is written wrongly would pass for a search that
 // found nothing.
 const noFileFits = "no file fits the glob; write it like *.go or src/**/*.{ts,tsx}"
 
-// A glob picks paths out of a walk. The zero value picks them all.
-type glob struct {
+// A picker picks paths out of a walk, by a glob. The zero value picks them all.
+type picker struct {
 	variants []string
 	negated  bool
 }
 
-func parseGlob(pattern string) (g glob, err error) {
-	switch {
-	case pattern == "":
-		return g, nil
-	case !doublestar.ValidatePattern(pattern):
-		return g, tool.Fail(tool.InvalidValue, "glob is malformed; close each [ and {, or escape it with a backslash", nil)
-	case strings.Count(pattern, "{") > maxBraces || strings.Count(pattern, ",") > maxCommas:
-		return g, tool.Fail(tool.InvalidValue, "glob has more than 3 {} groups or 24 commas; use a simpler one", nil)
+func parseGlob(pattern string) (g picker, err error) {
+	if err := glob.Check(pattern); err != nil || pattern == "" {
+		return g, err
 	}
 	pattern, g.negated = strings.CutPrefix(share.Normalise(pattern), "!")
 	if strings.HasSuffix(pattern, "/") {
@@ -118,7 +108,7 @@ func parseGlob(pattern string) (g glob, err error) {
 }
 
 // picks takes paths as they are shown.
-func (g glob) picks(root, shown string) bool {
+func (g picker) picks(root, shown string) bool {
 	if g.variants == nil {
 		return true
 	}

@@ -127,6 +127,7 @@ func (d *decoder) addChoice(c choice) error {
 	}
 	if content != nil {
 		d.draft.Text.WriteString(string(content.Content + content.Refusal))
+		d.draft.Refused = d.draft.Refused || content.Refusal != ""
 		d.reasoning.add(content, whole)
 		d.draft.OtherBytes = max(len(d.reasoning.content), len(d.reasoning.plain))
 		for _, call := range content.ToolCalls {

@@ -197,6 +197,7 @@ func (d *decoder) Event(name string, data []byte) error {
 	switch cmp.Or(e.Type, name) {
 	case "response.output_text.delta", "response.refusal.delta":
 		d.draft.Text.WriteString(string(e.Delta))
+		d.draft.Refused = d.draft.Refused || cmp.Or(e.Type, name) == "response.refusal.delta"
 	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
 		d.draft.OtherBytes += len(e.Delta)
 	case "response.output_item.added":
@@ -304,6 +305,7 @@ func (d *decoder) addItem(index *int, raw json.RawMessage, done bool) error {
 		if err := wire.Unmarshal(it.Content, &it.text); err != nil {
 			return err
 		}
+		d.draft.Refused = d.draft.Refused || hasRefusal(it.Content)
 	}
 	if index != nil {
 		it.index = *index
@@ -320,6 +322,12 @@ func (d *decoder) addItem(index *int, raw json.RawMessage, done bool) error {
 	}
 	d.items = append(d.items, it)
 	return nil
+}
+
+func hasRefusal(content json.RawMessage) bool {
+	type part struct{ Type string }
+	var parts []part
+	return json.Unmarshal(content, &parts) == nil && slices.Contains(parts, part{"refusal"})
 }
 
 // findItem returns the unfinished item that an event is about, or nil. It goes by

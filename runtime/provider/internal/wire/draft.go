@@ -42,6 +42,7 @@ type Draft struct {
 	Calls     []*Call
 	Stage     Stage
 	Truncated bool
+	Refused   bool
 	// Paused is set when the server wants the reply sent back, to go on with it.
 	Paused bool
 	// Failure is set when the model stopped for a reason that makes the reply useless.
@@ -97,7 +98,7 @@ func (d *Draft) Close() error {
 // Reply turns the draft into the reply to req, which was sent with quirks.
 // replay comes from [Decoder.Replay].
 func (d *Draft) Reply(origin Origin, req model.Request, quirks Quirks, replay any) (model.Reply, error) {
-	reply := model.Reply{Text: d.Answer(), Truncated: d.Truncated}
+	reply := model.Reply{Text: d.Answer(), Truncated: d.Truncated, Refused: d.Refused}
 	ids := idSet{}
 	for i, c := range d.Calls {
 		name, _ := offeredName(c.Name, req.Tools)

@@ -1,0 +1,172 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/share"
+)
+
+// These bound the memory of one diff. The smallest files are taken first.
+const (
+	maxFileBytes = 4 << 20
+	maxDiffBytes = 32 << 20
+)
+
+// A pair is a change with the content of its two versions.
+type pair struct {
+	git.Change
+	old, new version
+	omission Omission
+	// facts are what a survey has found out, or zero.
+	facts Facts
+	notes []string
+}
+
+func newPair(change git.Change) *pair {
+	return &pair{Change: change, old: version{Entry: change.Old}, new: version{Entry: change.New}}
+}
+
+// A version is one side of a change.
+type version struct {
+	git.Entry
+	size int64
+	// content is whole if loaded is set. Otherwise it may be the first bytes.
+	content string
+	loaded  bool
+}
+
+func (v *version) isLFSPointer() bool {
+	const longest = 1024
+	return v.size < longest && strings.HasPrefix(v.content, "version https://git-lfs.github.com/spec/")
+}
+
+// sides returns the versions that have content to compare.
+func (p *pair) sides() []*version {
+	return slices.DeleteFunc([]*version{&p.old, &p.new}, func(side *version) bool {
+		return side.Mode == "" || side.Mode == git.Submodule
+	})
+}
+
+func (p *pair) size() int64 { return p.old.size + p.new.size }
+
+// isUnchangedInLFS reports whether the file in the work tree is the very one
+// that the old version, a Git LFS pointer, stands for.
+func (p *pair) isUnchangedInLFS() bool {
+	return p.Filtered && p.new.loaded && p.Old.Path == p.New.Path && p.Old.Mode == p.New.Mode && !p.Conflicted &&
+		p.old.isLFSPointer() &&
+		strings.Contains(p.old.content, fmt.Sprintf("\noid sha256:%x\n", sha256.Sum256([]byte(p.new.content))))
+}
+
+// load reads both versions of each pair that has no omission yet, as far as the
+// limits allow.
+func (c *Checkout) load(ctx context.Context, pairs []*pair, toWorkTree bool) error {
+	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return p.omission != "" })
+	if err := c.measure(ctx, pairs, toWorkTree); err != nil {
+		return err
+	}
+	chosen := choose(pairs)
+	err := c.read(ctx, chosen, maxFileBytes)
+	for _, p := range chosen {
+		if slices.ContainsFunc(p.sides(), func(side *version) bool { return !side.loaded }) {
+			p.omission = Unreadable
+		}
+	}
+	return err
+}
+
+// read takes at most so many bytes of each version that can be read.
+func (c *Checkout) read(ctx context.Context, pairs []*pair, most int64) error {
+	blobs, err := c.repo.Blobs(ctx, blobIDs(pairs), most)
+	if err != nil {
+		return err
+	}
+	for _, p := range pairs {
+		for _, side := range p.sides() {
+			content, found := blobs[side.ID]
+			if side.ID == "" {
+				content, side.size, err = c.readWorkTree(side.Entry, most)
+				found = err == nil
+			}
+			if err := cmp.Or(ctx.Err(), share.OnlyFault(err)); err != nil {
+				return err
+			}
+			side.content, side.loaded = content, found && side.size <= most
+		}
+	}
+	return nil
+}
+
+// measure finds the size of each version, and the blobs that are missing.
+func (c *Checkout) measure(ctx context.Context, pairs []*pair, toWorkTree bool) error {
+	sizes, err := c.repo.Sizes(ctx, blobIDs(pairs))
+	for _, p := range pairs {
+		if _, stored := sizes[p.new.ID]; toWorkTree && !stored {
+			p.new.ID = ""
+		}
+		for _, side := range p.sides() {
+			if size, present := sizes[side.ID]; present {
+				side.size = size
+			} else if side.ID != "" {
+				p.omission = NotFetched
+			} else if info, err := os.Lstat(filepath.Join(c.repo.Top, side.Path)); err == nil {
+				side.size = info.Size()
+			}
+		}
+	}
+	return err
+}
+
+// choose returns the pairs that are to be read, and marks those that do not fit.
+func choose(pairs []*pair) (chosen []*pair) {
+	room := int64(maxDiffBytes)
+	for _, p := range slices.SortedStableFunc(slices.Values(pairs), func(a, b *pair) int { return cmp.Compare(a.size(), b.size()) }) {
+		switch {
+		case p.omission != "":
+		case max(p.old.size, p.new.size) > maxFileBytes:
+			p.omission = TooLarge
+		case p.size() > room:
+			p.omission = NoRoom
+		default:
+			room -= p.size()
+			chosen = append(chosen, p)
+		}
+	}
+	return chosen
+}
+
+func blobIDs(pairs []*pair) (ids []git.ID) {
+	for _, p := range pairs {
+		for _, side := range p.sides() {
+			if side.ID != "" {
+				ids = append(ids, side.ID)
+			}
+		}
+	}
+	return ids
+}
+
+// readWorkTree opens a file as shared_read would, but follows no symlink.
+func (c *Checkout) readWorkTree(e git.Entry, most int64) (content string, size int64, _ error) {
+	if e.Mode == git.Symlink {
+		target, err := os.Readlink(filepath.Join(c.repo.Top, e.Path))
+		return target, int64(len(target)), err
+	}
+	rel, _ := c.inShare(e.Path)
+	file, err := c.folder.Open(rel, c.Restricted)
+	if err != nil {
+		return "", 0, err
+	}
+	defer file.Close()
+	data := make([]byte, min(file.Size, most))
+	_, err = io.ReadFull(io.NewSectionReader(file, 0, file.Size), data)
+	return string(data), file.Size, err
+}

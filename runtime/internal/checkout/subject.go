@@ -1,0 +1,153 @@
+package checkout
+
+import (
+	"context"
+
+	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/tool"
+)
+
+// A Subject says what to compare, in the caller's words. The zero Subject is all
+// that is uncommitted.
+type Subject struct {
+	// Base is a revision, or a range that gives Head too. The comparison starts
+	// where the head left it. Branch stands for the default branch as Base.
+	Base   string
+	Branch bool
+	// Head is a revision. Without one the comparison ends at the work tree, or
+	// at the index if Staged is set.
+	Head   string
+	Staged bool
+	// Commit is a revision to compare with its first parent, in place of all those.
+	Commit string
+	// Pin, unless zero, takes the place of Base.
+	Pin Pin
+}
+
+// A Pin holds the start of a comparison while its author goes on committing.
+type Pin struct {
+	From git.ID
+	// Head is the commit that was checked out at the time.
+	Head git.ID
+}
+
+// A Span is a subject's two ends.
+type Span struct {
+	git.Comparison
+	// Head is To, or else the commit that is checked out.
+	Head git.ID
+	// Left names the branch that Head left at From, unless the caller named it.
+	Left string
+}
+
+// Span turns a subject into commits. It covers all that is shared, whatever the
+// path, so that a rename from a hidden file is known as one.
+func (c *Checkout) Span(ctx context.Context, s Subject) (span Span, err error) {
+	if s, err = s.checked(); err != nil {
+		return span, err
+	}
+	span.Comparison = git.Comparison{Staged: s.Staged, Path: c.shared}
+	if end := s.Commit + s.Head; end != "" {
+		span.To, err = c.repo.Resolve(ctx, end)
+		span.Head = span.To
+	} else {
+		span.Head, err = c.repo.Head(ctx)
+	}
+
+	var left git.Branch
+	switch {
+	case err != nil:
+	case s.Commit != "":
+		span.From, err = c.repo.Parent(ctx, span.To)
+	case span.Head == "" && s.Base != "":
+		err = git.ErrNoCommit
+	case span.Head == "": // Before the first commit, everything is new.
+	case s.Pin.From != "":
+		span.From, left, err = c.sincePin(ctx, s.Pin, span.Head)
+	case s.Branch:
+		span.From, left, err = c.sinceDefault(ctx, span.Head)
+	case s.Base != "":
+		span.From, left, err = c.sinceBase(ctx, s.Base, span)
+	default:
+		span.From = span.Head
+	}
+	span.Left = c.clean(left.Name())
+	return span, err
+}
+
+// checked takes a range apart, and refuses words that contradict each other.
+func (s Subject) checked() (Subject, error) {
+	if from, to, isRange := splitRange(s.Base); isRange {
+		if s.Head != "" && s.Head != to {
+			return s, tool.Fail(tool.InvalidValue, "base is a range, which already names the head; leave head out", nil)
+		}
+		s.Base, s.Head = from, to
+	}
+	switch {
+	case s.Commit != "" && s != Subject{Commit: s.Commit}:
+		return s, tool.Fail(tool.InvalidValue, "commit names both ends of the change, so it cannot go with base, head, branch or staged; leave one out", nil)
+	case s.Branch && s.Base != "":
+		return s, tool.Fail(tool.InvalidValue, "branch finds the base by itself, so it cannot go with base; leave one out", nil)
+	case s.Head != "" && s.Staged:
+		return s, tool.Fail(tool.InvalidValue, "staged compares the index, so it cannot go with head or a range; leave one out", nil)
+	case s.Head != "" && s.Base == "" && !s.Branch:
+		return s, tool.Fail(tool.InvalidValue, "head needs a base; for one commit, give base=REV^ and head=REV, and for what is uncommitted give neither", nil)
+	}
+	return s, nil
+}
+
+// sinceDefault returns no commit if nothing has ever been pushed.
+func (c *Checkout) sinceDefault(ctx context.Context, head git.ID) (from git.ID, left git.Branch, _ error) {
+	branches, err := c.repo.Branches(ctx)
+	if err != nil {
+		return "", left, err
+	}
+	tips, err := branches.Default()
+	if len(tips) == 0 {
+		return "", left, err
+	}
+	return c.repo.LastFork(ctx, head, tips)
+}
+
+// sinceBase lets a local branch give way to its upstream, whose further commits
+// are other people's.
+func (c *Checkout) sinceBase(ctx context.Context, base string, span Span) (from git.ID, left git.Branch, _ error) {
+	tip, err := c.repo.Resolve(ctx, base)
+	if err != nil {
+		return "", left, err
+	}
+	branches, err := c.repo.Branches(ctx)
+	if err != nil {
+		return "", left, err
+	}
+	from, left, err = c.repo.LastFork(ctx, span.Head, append([]git.Branch{{Tip: tip}}, branches.Upstream(base)...))
+	if err == nil && from == span.To { // Those very commits were asked for, as in main..origin/main.
+		return c.repo.LastFork(ctx, span.Head, []git.Branch{{Tip: tip}})
+	}
+	return from, left, err
+}
+
+// sincePin moves on past the commits that a pull or a rebase has brought in since,
+// but not past those that were pushed from here.
+func (c *Checkout) sincePin(ctx context.Context, pin Pin, head git.ID) (from git.ID, left git.Branch, _ error) {
+	if head == pin.Head {
+		return pin.From, left, nil
+	}
+	branches, err := c.repo.Branches(ctx)
+	if err != nil {
+		return "", left, err
+	}
+	defaults, _ := branches.Default() // Without one, only the branch's own upstream can tell.
+	tips := []git.Branch{{Tip: pin.Head}}
+	for _, b := range append(branches.Upstream(branches.Current.Ref), defaults...) {
+		if b, err = c.repo.Fetched(ctx, b); err != nil {
+			return "", left, err
+		}
+		tips = append(tips, b)
+	}
+	from, left, err = c.repo.LastFork(ctx, head, tips)
+	if err == nil && left.Ref == "" {
+		from, err = c.repo.MergeBase(ctx, pin.From, head)
+	}
+	return from, left, err
+}

@@ -1,0 +1,232 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/sniff"
+	"openprogram.internal/runtime/share"
+)
+
+// startBytes is how much of a file tells what kind it is.
+const startBytes = 4096
+
+// Facts help to decide whether a file is worth reading. Only a survey gives them.
+type Facts struct {
+	// Generated and Vendored are the attributes that Linguist goes by, as they are
+	// at the start of the span, and for both of a renamed file's names.
+	Generated, Vendored Mark
+	// OnlyPoints means that each version is a submodule's commit.
+	OnlyPoints bool
+	// Media means that each version is an image, font, sound, video or PDF.
+	Media bool
+	// OldStart is the first few lines of the old version, if that is text.
+	OldStart string
+}
+
+// A Mark is what an attribute says of a file.
+type Mark int
+
+// An attribute may say nothing.
+const (
+	Unmarked Mark = iota
+	Yes
+	No
+)
+
+// Survey is [Source.Diff] for a reader who has to account for every path. It has
+// no hunks, but it has the [Facts], and the changes that only git's status lists.
+// Files that are not wanted, by their names and attributes, are not read.
+func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted func(File) bool) (Diff, error) {
+	changes, err := c.changes(ctx, span.Comparison)
+	var extra unlisted
+	if err == nil && span.ToWorkTree() {
+		changes, extra, err = c.addUnlisted(ctx, span, changes, paths)
+	}
+	if err != nil {
+		return Diff{}, err
+	}
+	d, pairs, err := c.begin(ctx, span, changes, paths)
+	if err == nil {
+		err = c.addMarks(ctx, span.From, pairs)
+	}
+	if err != nil {
+		return Diff{}, err
+	}
+	for _, p := range pairs {
+		p.facts.OnlyPoints = !p.Conflicted && len(p.sides()) == 0
+		switch path := p.Path(); {
+		case extra.dirty[path]:
+			p.omission = Dirty
+		case p.Untracked && p.New.Mode == git.Submodule:
+			p.omission = Nested
+		case !wanted(File{Path: path, OldPath: p.OldPath(), Facts: p.facts}):
+			p.omission = Unwanted
+		case extra.onlyStaged[path]:
+			p.notes = []string{"as it is staged; the working tree lacks this change"}
+		}
+	}
+
+	if err := c.load(ctx, pairs, span.ToWorkTree()); err != nil {
+		return Diff{}, err
+	}
+	large := slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return p.omission != TooLarge && p.omission != NoRoom })
+	if err := c.read(ctx, large, startBytes); err != nil {
+		return Diff{}, err
+	}
+	for _, p := range pairs {
+		p.noteUntracking()
+		c.addKind(p)
+	}
+	return d, c.fill(&d, pairs)
+}
+
+// unlisted are the paths that differ in a way that git's diff does not show.
+type unlisted struct{ onlyStaged, dirty map[string]bool }
+
+// addUnlisted returns one change for each path that git's status would list.
+func (c *Checkout) addUnlisted(ctx context.Context, span Span, changes []git.Change, paths []string) ([]git.Change, unlisted, error) {
+	changes = joinUntracked(changes)
+	listed := map[string]bool{}
+	for _, change := range changes {
+		listed[change.OldPath()], listed[change.Path()] = true, true
+	}
+	extra := unlisted{map[string]bool{}, map[string]bool{}}
+
+	staged, err := c.onlyStaged(ctx, span, listed)
+	if err != nil {
+		return nil, extra, err
+	}
+	for _, change := range staged {
+		changes, extra.onlyStaged[change.Path()], listed[change.Path()] = append(changes, change), true, true
+	}
+
+	submodules, err := c.repo.Submodules(ctx, c.shared)
+	for _, e := range submodules {
+		change := git.Change{Old: e, New: e}
+		if err != nil || !touches(change, paths) {
+			continue
+		}
+		if extra.dirty[e.Path], err = c.isDirty(ctx, c.repo, "", e.Path); extra.dirty[e.Path] && !listed[e.Path] {
+			changes = append(changes, change)
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b git.Change) int { return strings.Compare(a.Path(), b.Path()) })
+	return changes, extra, err
+}
+
+// joinUntracked makes one change of a file that git no longer tracks, which its diff
+// lists as deleted and then again as untracked.
+func joinUntracked(changes []git.Change) (joined []git.Change) {
+	for _, change := range changes {
+		if last := len(joined) - 1; last >= 0 && change.IsOnlyUntracked() && joined[last].Path() == change.Path() {
+			joined[last].New, joined[last].Untracked = change.New, true
+		} else {
+			joined = append(joined, change)
+		}
+	}
+	return joined
+}
+
+// noteUntracking shows such a file as the removal that a commit would make of it,
+// unless that would keep an edit from being seen.
+func (p *pair) noteUntracking() {
+	if !p.Untracked || p.Old.Path != p.New.Path {
+		return
+	}
+	p.notes = append(p.notes, "removed from git, but still in the working tree")
+	if p.omission == "" && p.old.content == p.new.content {
+		p.New, p.new = git.Entry{}, version{}
+	}
+}
+
+// onlyStaged returns what is staged for paths that the work tree has put back as
+// they were. A commit would take it all the same.
+func (c *Checkout) onlyStaged(ctx context.Context, span Span, listed map[string]bool) ([]git.Change, error) {
+	sinceHead, err := c.changes(ctx, git.Comparison{From: span.Head, Staged: true, Path: c.shared})
+	sinceHead = slices.DeleteFunc(sinceHead, func(change git.Change) bool { return listed[change.Path()] })
+	if err != nil || len(sinceHead) == 0 || span.From == span.Head {
+		return sinceHead, err
+	}
+	uncommitted := map[string]bool{}
+	for _, change := range sinceHead {
+		uncommitted[change.Path()] = true
+	}
+	changes, err := c.changes(ctx, git.Comparison{From: span.From, Staged: true, Path: c.shared})
+	return slices.DeleteFunc(changes, func(change git.Change) bool { return !uncommitted[change.Path()] }), err
+}
+
+// isDirty reports whether a submodule of outer, which lies at dir, has uncommitted
+// work. So has one that git cannot read, for all that anyone knows.
+func (c *Checkout) isDirty(ctx context.Context, outer *git.Repository, dir, submodule string) (bool, error) {
+	repo, err := outer.OpenSubmodule(ctx, c.Env, submodule)
+	if errors.Is(err, git.ErrNoRepository) {
+		return false, nil
+	}
+	dirty := false
+	if err == nil {
+		defer repo.Close()
+		dirty, err = c.hasWork(ctx, repo, dir+submodule+"/")
+	}
+	return dirty || err != nil, share.OnlyFault(err)
+}
+
+func (c *Checkout) hasWork(ctx context.Context, repo *git.Repository, dir string) (bool, error) {
+	head, err := repo.Head(ctx)
+	if err != nil {
+		return false, err
+	}
+	counts := func(change git.Change) bool {
+		return !change.IsOnlyUntracked() || c.check(git.Entry{Path: dir + change.Path(), Mode: change.New.Mode}) == nil
+	}
+	for _, staged := range []bool{false, true} {
+		changes, err := repo.Changes(ctx, git.Comparison{From: head, Staged: staged})
+		if err != nil || slices.ContainsFunc(changes, counts) {
+			return true, err
+		}
+	}
+	submodules, err := repo.Submodules(ctx, "")
+	for _, e := range submodules {
+		if dirty, err := c.isDirty(ctx, repo, dir, e.Path); dirty {
+			return true, err
+		}
+	}
+	return false, err
+}
+
+// addMarks reads the attributes at a commit, so a change cannot mark its own files.
+func (c *Checkout) addMarks(ctx context.Context, commit git.ID, pairs []*pair) error {
+	const generated, vendored = "linguist-generated", "linguist-vendored"
+	var paths []string
+	for _, p := range pairs {
+		paths = append(paths, p.OldPath(), p.Path())
+	}
+	values, err := c.repo.Attributes(ctx, commit, slices.Compact(paths), generated, vendored)
+	mark := func(p *pair, name string) Mark {
+		said := map[string]Mark{"set": Yes, "true": Yes, "unset": No, "false": No}
+		before, after := said[values[git.Attribute{Path: p.OldPath(), Name: name}]], said[values[git.Attribute{Path: p.Path(), Name: name}]]
+		if before == after || before == No || after == No {
+			return max(before, after)
+		}
+		return Unmarked
+	}
+	for _, p := range pairs {
+		p.facts.Generated, p.facts.Vendored = mark(p, generated), mark(p, vendored)
+	}
+	return err
+}
+
+// addKind adds the facts that come from a pair's content.
+func (c *Checkout) addKind(p *pair) {
+	// A pointer stands for whatever the other version is.
+	sides := slices.DeleteFunc(p.sides(), (*version).isLFSPointer)
+	p.facts.Media = len(sides) > 0 && !slices.ContainsFunc(sides, func(side *version) bool { return !sniff.IsMedia(side.start()) })
+	if decoded, err := c.Masks.Decode(p.old.start()); err == nil {
+		p.facts.OldStart = string(decoded)
+	}
+}
+
+func (v *version) start() []byte { return []byte(v.content[:min(len(v.content), startBytes)]) }

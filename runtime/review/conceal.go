@@ -1,0 +1,51 @@
+package review
+
+import (
+	"maps"
+	"slices"
+
+	"openprogram.internal/sessions"
+)
+
+// conceal marks what a stored review holds of files that have been hidden since it
+// read them. Their findings keep their status, so hiding a file passes nothing.
+func conceal(review *sessions.Review, hides func(path string) bool) {
+	wasShown := false
+	for i, f := range review.Findings {
+		if !f.Hidden && hides(f.Path) {
+			review.Findings[i].Hidden, wasShown = true, true
+		}
+	}
+	for _, seen := range review.Seen {
+		before := len(seen)
+		maps.DeleteFunc(seen, func(path string, _ sessions.Version) bool { return hides(path) })
+		wasShown = wasShown || len(seen) < before
+	}
+	review.Unreviewed = slices.DeleteFunc(review.Unreviewed, func(u sessions.Unreviewed) bool {
+		if !hides(u.Path) {
+			return false
+		}
+		review.Files, review.Hidden, review.HiddenPaths = review.Files-1, review.Hidden+1, append(review.HiddenPaths, u.Path)
+		wasShown = true
+		return true
+	})
+	for i, s := range review.Skipped {
+		review.Skipped[i].Hidden = s.Hidden || hides(s.Path)
+	}
+	review.NotUTF8 = slices.DeleteFunc(review.NotUTF8, hides)
+	for i := range review.Parts {
+		review.Parts[i].Withheld = review.Parts[i].Withheld || wasShown
+	}
+}
+
+// withoutText returns a finding in a hidden file as it may be shown. What reviewers
+// said of the code would give it away as surely as the quote.
+func withoutText(f sessions.Finding) sessions.Finding {
+	return sessions.Finding{
+		ID: f.ID, Status: f.Status, Severity: f.Severity, Hidden: true, Place: sessions.Place{Path: f.Path, Line: f.Line},
+		Reports: []sessions.Report{{
+			Agent: f.Reports[0].Agent, Title: "A finding in a file that is now hidden",
+			Detail: "Its text is withheld for as long as the file is hidden.",
+		}},
+	}
+}
