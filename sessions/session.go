@@ -19,7 +19,7 @@ const maxTitleRunes = 50
 type Session struct {
 	ID, Title, Agent, Source, Principal string
 	CreatedAt, UpdatedAt                time.Time
-	// Project is the directory of the project that it was made in, or "" if it is global.
+	// Project is the directory of the project that it belongs to, or "" if it is global.
 	Project string
 }
 

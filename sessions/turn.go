@@ -33,8 +33,8 @@ func (v *View) StartTurn(ctx context.Context, session Session, prompt Message) (
 }
 
 // ContinueTurn stores a prompt at the head of a session, in one commit, and
-// titles the session by it if it has no title. It may return [ErrNotFound] or
-// [ErrBusy].
+// titles the session by it if it has no title. With that commit, a global session
+// becomes one of v's project. It may return [ErrNotFound] or [ErrBusy].
 func (v *View) ContinueTurn(ctx context.Context, sessionID string, prompt Message) (*Turn, error) {
 	// Another project's session must not look busy, nor be locked from here.
 	if !v.unrestricted {
@@ -140,6 +140,7 @@ func (t *Turn) commit(ctx context.Context, m Message, load func(*db.Tx) (session
 		if session, err = load(tx); err != nil {
 			return err
 		}
+		t.view.adopt(tx, &session)
 		if long {
 			indexBacklog(tx)
 		}

@@ -67,7 +67,10 @@ func (l *loop) loadConversation(ctx context.Context) (*conversation, error) {
 	if err != nil {
 		return nil, err
 	}
-	project := l.settings.describeProject(l.usable)
+	var project string
+	if l.store.Project() == l.settings.Store.Project() { // The config may have changed since the view was chosen.
+		project = l.settings.describeProject(l.usable)
+	}
 	if l.stored.Prompt().Depth == 1 {
 		c.begin(l.stored.Prompt(), project, newest, related)
 		return c, nil

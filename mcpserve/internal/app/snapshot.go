@@ -64,24 +64,28 @@ func (a *App) newSnapshot(cfg *config.Config) *Snapshot {
 	for i := range cfg.Agents {
 		s.Agents = append(s.Agents, a.newAgent(&cfg.Agents[i], s.Host))
 	}
-	shares, policy := a.newShares(cfg)
+	shares, policy := a.newShares(cfg, a.HostDir)
 	s.Shares, s.Project = shares.Names(), shares.Project()
 	s.Store = a.view(cfg, s.Project)
 	s.Gate = a.newGate(s, shares, policy)
+	// A turn's session keeps what its tools return, so they must not reach a project
+	// that the server has gained since the turn began.
 	s.GateFor = func(view *sessions.View) *gate.Gate {
-		other := *s
-		other.Store = view
+		other, shares := *s, shares
+		if other.Store = a.Store.For(view.Project()); !other.Store.Sees(s.Store.Project()) {
+			shares, _ = a.newShares(cfg, "")
+		}
 		return a.newGate(&other, shares, policy)
 	}
 	return s
 }
 
-// newShares publishes the config's shares and the project that the host works
-// in, and returns them with the owner's rules as they apply in that project.
-func (a *App) newShares(cfg *config.Config) (*share.Set, *authority.Policy) {
+// newShares publishes the config's shares and the project of hostDir, and
+// returns them with the owner's rules as they apply in that project.
+func (a *App) newShares(cfg *config.Config, hostDir string) (*share.Set, *authority.Policy) {
 	protected := protectedPaths(a.Dir, cfg)
 	shares := share.New(share.Options{
-		Shares: cfg.Shares, Projects: cfg.Projects, HostDir: a.HostDir, Protected: protected, Getenv: os.Getenv,
+		Shares: cfg.Shares, Projects: cfg.Projects, HostDir: hostDir, Protected: protected, Getenv: os.Getenv,
 	})
 	var projectDir string
 	if project := shares.Project(); project != nil {
