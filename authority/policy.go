@@ -22,6 +22,9 @@ type Policy struct {
 	Protected        Protected
 	// Aliases lets rules and protection follow a file to its other paths.
 	Aliases Aliases
+	// Encrypted, unless nil, protects the files that git stores encrypted,
+	// which their names do not give away.
+	Encrypted func(Path) bool
 }
 
 // A Call is the facts about one tool call.
@@ -149,7 +152,8 @@ func (p *Policy) outsideWorkingDirs(path Path) bool {
 
 func (p *Policy) isProtectedOrUnknown(path Path) bool {
 	return path.Real == "" || p.Protected.Covers(path.Named) || p.Protected.Covers(path.Real) ||
-		slices.ContainsFunc(p.Aliases.of(path.Real), func(a Alias) bool { return a.Kind == Mounted && p.Protected.Covers(a.Path) })
+		slices.ContainsFunc(p.Aliases.of(path.Real), func(a Alias) bool { return a.Kind == Mounted && p.Protected.Covers(a.Path) }) ||
+		p.Encrypted != nil && p.Encrypted(path)
 }
 
 // Restricts reports whether a deny or ask rule covers tool at path.
@@ -163,7 +167,7 @@ func (p *Policy) Restricts(tool string, path Path) bool {
 // matched every allow glob and no deny or ask glob. The conditions are those
 // rules, each written after the name of its list.
 func (p *Policy) BestCase(tool string) (best *Policy, conditions []string) {
-	best = &Policy{WorkingDirs: p.WorkingDirs, Protected: p.Protected}
+	best = &Policy{WorkingDirs: p.WorkingDirs, Protected: p.Protected, Encrypted: p.Encrypted}
 	withoutGlobs := func(list string, rules []Rule) (kept []Rule, hadGlob bool) {
 		for _, r := range rules {
 			if r.tool == tool && r.glob != "" {

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,7 +12,7 @@ import (
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/share/internal/confine"
-	"openprogram.internal/runtime/share/internal/gitignore"
+	"openprogram.internal/runtime/share/internal/gitrules"
 )
 
 // An Entry is a file or directory that may be seen.
@@ -124,26 +125,34 @@ func (e *Entry) openDir() (*confine.Dir, error) {
 	return confine.OpenDir(e.filter.folder.dir, e.filter.folder.rel(e.path.Real))
 }
 
-// children returns, in path order, what is neither protected nor ignored in
-// e, which is open as dir. Symlinks are judged by their own names only.
+// children returns, in path order, what is not protected, ignored or encrypted
+// in e, which is open as dir. Symlinks are judged by their own names only.
 func (e *Entry) children(ctx context.Context, dir *confine.Dir) ([]*Entry, error) {
 	dirents, err := readAll(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	addsRules := func(d fs.DirEntry) bool { return gitignore.AddsRules(d.Name()) }
-	if e.parent != nil && slices.ContainsFunc(dirents, addsRules) {
-		if e.ignores, err = byEachName(e.path, e.ignores, e.filter.folder.set.global.Enter); err != nil {
+	addsRules := func(d fs.DirEntry) bool { return gitrules.AddsRules(d.Name()) }
+	switch {
+	case e.parent == nil: // Its rules were read when it was opened.
+	case slices.ContainsFunc(dirents, addsRules):
+		e.ignores, err = byEachName(e.path, e.ignores, e.filter.folder.set.global.Enter)
+		if err := cmp.Or(err, e.filter.encryption.check(e.path, true)); err != nil {
 			return nil, err
 		}
+	default:
+		e.filter.encryption.attributes.Inherit(e.path.Real)
 	}
 	children := make([]*Entry, 0, len(dirents))
 	for _, dirent := range dirents {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if child := e.child(dir, dirent.Name(), dirent.Type()); child != nil {
+		switch child, err := e.child(dir, dirent.Name(), dirent.Type()); {
+		case child != nil:
 			children = append(children, child)
+		case IsFault(err):
+			return nil, err
 		}
 	}
 	slices.SortFunc(children, func(a, b *Entry) int { return strings.Compare(a.shown, b.shown) })
@@ -165,16 +174,21 @@ func readAll(ctx context.Context, dir *confine.Dir) (all []fs.DirEntry, err erro
 }
 
 // child returns nil for what is hidden.
-func (e *Entry) child(dir *confine.Dir, name string, kind fs.FileMode) *Entry {
+func (e *Entry) child(dir *confine.Dir, name string, kind fs.FileMode) (*Entry, error) {
 	abs := strings.TrimSuffix(e.path.Real, "/") + "/" + name
 	path := authority.Path{Named: abs, Real: abs}
 	if e.path.Named != e.path.Real {
 		path.Named = filepath.Join(e.path.Named, name)
 	}
 	if kind&^(fs.ModeDir|fs.ModeSymlink) != 0 || e.filter.protects(path) || e.ignores.exclude(path, kind.IsDir()) {
-		return nil
+		return nil, nil
 	}
-	return &Entry{filter: e.filter, path: path, shown: e.shown + name + suffix(kind), kind: kind, ignores: e.ignores, parent: dir}
+	if kind.IsRegular() { // A directory or a symlink is judged when it is entered.
+		if err := e.filter.encryption.check(path, false); err != nil {
+			return nil, err
+		}
+	}
+	return &Entry{filter: e.filter, path: path, shown: e.shown + name + suffix(kind), kind: kind, ignores: e.ignores, parent: dir}, nil
 }
 
 func suffix(kind fs.FileMode) string {

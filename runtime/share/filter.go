@@ -12,7 +12,7 @@ import (
 	"openprogram.internal/runtime/gate"
 	"openprogram.internal/runtime/internal/mounts"
 	"openprogram.internal/runtime/share/internal/confine"
-	"openprogram.internal/runtime/share/internal/gitignore"
+	"openprogram.internal/runtime/share/internal/gitrules"
 )
 
 // A Restriction reports whether the owner's rules keep a path from the
@@ -31,21 +31,22 @@ var (
 )
 
 // A Filter judges paths in one folder, whether or not they are on disk. It
-// remembers the ignore files that it has read, so it serves a single call,
-// and one goroutine.
+// remembers the ignore files and attributes that it has read, so it serves a
+// single call, and one goroutine.
 type Filter struct {
 	folder     *Folder
 	restricted Restriction
 	mounts     mounts.Table
 	protected  authority.Protected
-	rules      map[string]*gitignore.Rules // by the directory in which they are in force
+	encryption encryption
+	rules      map[string]*gitrules.Rules // by the directory in which they are in force
 }
 
 // Filter returns a new filter for the folder.
 func (f *Folder) Filter(restricted Restriction) *Filter {
 	filter := &Filter{
-		folder: f, restricted: restricted, protected: f.protected,
-		mounts: f.set.mounts.Table(), rules: map[string]*gitignore.Rules{},
+		folder: f, restricted: restricted, protected: f.protected, encryption: f.set.encryption(),
+		mounts: f.set.mounts.Table(), rules: map[string]*gitrules.Rules{},
 	}
 	// A folder that may be shared may be so under its other names too.
 	for _, name := range filter.mounts.OtherNames(f.dir) {
@@ -67,7 +68,7 @@ func (f *Filter) Check(rel string, isDir bool) error {
 	if err := f.checkNames(path); err != nil {
 		return err
 	}
-	_, err = f.checkIgnores(path, isDir)
+	_, err = f.checkGit(path, isDir)
 	return err
 }
 
@@ -86,7 +87,7 @@ func (f *Filter) open(path authority.Path) (*File, error) {
 		e.kind = fs.ModeDir
 	}
 	e.shown = filepath.Join(f.folder.name, f.folder.rel(path.Named)) + suffix(e.kind)
-	if e.ignores, err = f.checkIgnores(path, e.IsDir()); err != nil {
+	if e.ignores, err = f.checkGit(path, e.IsDir()); err != nil {
 		content.Close()
 		return nil, err
 	}
@@ -126,19 +127,23 @@ func (f *Filter) protects(path authority.Path) bool {
 		slices.ContainsFunc(f.mounts.OtherNames(path.Real), func(n mounts.Name) bool { return f.protected.Covers(n.Path) })
 }
 
-// checkIgnores fails if path is ignored by either of its names. For a
-// directory it returns the rules in force inside it.
-func (f *Filter) checkIgnores(path authority.Path, isDir bool) (ignores, error) {
-	return byEachName(path, ignores{}, func(_ *gitignore.Rules, name string) (*gitignore.Rules, error) {
+// checkGit fails if path is ignored or encrypted by either of its names. For a
+// directory it returns the ignore rules in force inside it.
+func (f *Filter) checkGit(path authority.Path, isDir bool) (ignores, error) {
+	inside, err := byEachName(path, ignores{}, func(_ *gitrules.Rules, name string) (*gitrules.Rules, error) {
 		if isDir || name == f.folder.dir {
 			return f.rulesIn(name)
 		}
 		return f.rulesBeside(name, false)
 	})
+	if err != nil {
+		return inside, err
+	}
+	return inside, f.encryption.check(path, isDir)
 }
 
 // rulesIn returns the rules in force in dir, or fails if dir is ignored.
-func (f *Filter) rulesIn(dir string) (rules *gitignore.Rules, err error) {
+func (f *Filter) rulesIn(dir string) (rules *gitrules.Rules, err error) {
 	if rules, ok := f.rules[dir]; ok {
 		return rules, nil
 	}
@@ -155,7 +160,7 @@ func (f *Filter) rulesIn(dir string) (rules *gitignore.Rules, err error) {
 
 // rulesBeside returns the rules in force in the directory that holds abs, or
 // fails if abs is ignored.
-func (f *Filter) rulesBeside(abs string, isDir bool) (*gitignore.Rules, error) {
+func (f *Filter) rulesBeside(abs string, isDir bool) (*gitrules.Rules, error) {
 	rules, err := f.rulesIn(filepath.Dir(abs))
 	if err == nil && rules.Ignore(abs, isDir) {
 		return nil, ErrIgnored
@@ -164,11 +169,11 @@ func (f *Filter) rulesBeside(abs string, isDir bool) (*gitignore.Rules, error) {
 }
 
 // ignores are the rules in force in a directory, by each of its names.
-type ignores struct{ named, real *gitignore.Rules }
+type ignores struct{ named, real *gitrules.Rules }
 
 // byEachName takes a step from both sets of rules, or once if path has only
 // one name.
-func byEachName(path authority.Path, from ignores, step func(*gitignore.Rules, string) (*gitignore.Rules, error)) (to ignores, err error) {
+func byEachName(path authority.Path, from ignores, step func(*gitrules.Rules, string) (*gitrules.Rules, error)) (to ignores, err error) {
 	to.real, err = step(from.real, path.Real)
 	to.named = to.real
 	if err == nil && path.Named != path.Real {

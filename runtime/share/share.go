@@ -1,7 +1,7 @@
 // Package share decides whether a path in one of the owner's shared folders
 // may be seen, and opens what may. A path is hidden if it is outside its
-// share, protected, git-ignored, restricted by one of the owner's rules, or
-// neither an ordinary file nor a directory.
+// share, protected, git-ignored, under an encrypting git filter, restricted by
+// one of the owner's rules, or neither an ordinary file nor a directory.
 //
 // Start with [New], which returns the [Set] of all shares. [Set.Locate] turns
 // a path argument into what the gate judges, [Set.Open] opens that, and
@@ -23,7 +23,7 @@ import (
 	"openprogram.internal/runtime/gate"
 	"openprogram.internal/runtime/internal/mounts"
 	"openprogram.internal/runtime/internal/worktree"
-	"openprogram.internal/runtime/share/internal/gitignore"
+	"openprogram.internal/runtime/share/internal/gitrules"
 )
 
 // A Spec is a folder that the owner has published under a name.
@@ -52,7 +52,7 @@ type Set struct {
 	project *Folder
 
 	home   string
-	global *gitignore.Global
+	global *gitrules.Global
 	mounts mounts.Cache
 }
 
@@ -60,9 +60,9 @@ type Set struct {
 // rules are resolved, so that changing a link later cannot move a share from
 // under its rules.
 func New(o Options) *Set {
-	s := &Set{global: new(gitignore.Global)}
+	s := &Set{global: new(gitrules.Global)}
 	if o.Getenv != nil {
-		s.home, s.global = o.Getenv("HOME"), gitignore.FindGlobal(o.Getenv)
+		s.home, s.global = o.Getenv("HOME"), gitrules.FindGlobal(o.Getenv)
 	}
 	for _, spec := range o.Shares {
 		s.names = append(s.names, spec.Name)

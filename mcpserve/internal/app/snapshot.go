@@ -92,7 +92,7 @@ func (a *App) newShares(cfg *config.Config, hostDir string) (*share.Set, *author
 		projectDir = project.Dir()
 	}
 	policy := cfg.Policy(projectDir)
-	policy.Protected = protected
+	policy.Protected, policy.Encrypted = protected, shares.Encrypted
 	return shares, policy
 }
 

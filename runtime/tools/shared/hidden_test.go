@@ -110,6 +110,26 @@ func TestUnusableIgnoreFileHidesItsDirectory(t *testing.T) {
 	w.expect("list", args{Path: "app"}, "app/a")
 }
 
+func TestUnusableAttributesHideTheirDirectory(t *testing.T) {
+	w := newWorld(t, files{"app/a": "", "app/sub/deep/b": "", "app/sub/.gitattributes": ""})
+	must(t, os.Truncate(w.abs("app/sub/.gitattributes"), 5<<20))
+	must(t, syscall.Mkfifo(w.abs("app/.gitattributes"), 0o600))
+	w.expectHidden("app/sub")
+	w.expectHidden("app/sub/deep/b")
+	w.expect("list", args{Path: "app"}, "app/a")
+}
+
+// Unlike ignore files, attributes reach a share that its repository ignores.
+func TestAttributesAboveAShareApply(t *testing.T) {
+	w := newWorld(t, files{
+		".git/HEAD": "", ".gitignore": "app", ".gitattributes": "app/**/*.yml filter=git-crypt",
+		"app/a": "", "app/named.yml": "-> a", "app/sub/deep/b.yml": "",
+	})
+	w.expectHidden("app/named.yml")
+	w.expectHidden("app/sub/deep/b.yml")
+	w.expect("list", args{Path: "app"}, "app/a")
+}
+
 func TestNoPathLeavesAShare(t *testing.T) {
 	w := newWorld(t, files{
 		"app/a": "public", "app/d/a": "public", "app/.gitignore": "ignored",

@@ -1,28 +1,22 @@
-// Package gitignore says which paths git's ignore files exclude. It needs
-// neither git nor a repository. Every path is absolute and clean.
-package gitignore
+// Package gitrules says which paths git's ignore files exclude, in [Rules],
+// and which its attributes put under an encrypting filter, in [Attributes]. It
+// needs neither git nor a repository. Every path is absolute and clean.
+package gitrules
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"openprogram.internal/runtime/internal/worktree"
 )
 
 // The names by which a directory adds to the rules.
 const (
-	ignoreFile = ".gitignore"
-	gitDir     = ".git"
+	ignoreFile     = ".gitignore"
+	attributesFile = ".gitattributes"
+	gitDir         = ".git"
 )
 
 // Rules are the ignore files in force in one directory, nearest first. They
@@ -65,9 +59,10 @@ func (g *Global) descend(top, dir string) (*Rules, error) {
 }
 
 // AddsRules reports whether a directory with an entry of this name may have
-// rules of its own. For one with no such entry, [Global.Enter] changes nothing.
+// rules or attributes of its own. For one with no such entry, [Global.Enter]
+// changes nothing.
 func AddsRules(name string) bool {
-	return strings.EqualFold(name, ignoreFile) || strings.EqualFold(name, gitDir)
+	return strings.EqualFold(name, ignoreFile) || strings.EqualFold(name, attributesFile) || strings.EqualFold(name, gitDir)
 }
 
 // Enter returns the rules in force in dir, given those of its parent. It
@@ -85,16 +80,15 @@ func (g *Global) Enter(r *Rules, dir string) (*Rules, error) {
 
 // withExcludes adds the ignore files that lie outside the work tree at top.
 func (g *Global) withExcludes(r *Rules, top string, repo worktree.GitDirs) (*Rules, error) {
-	var configs, exclude []string
-	if repo.Common != "" {
-		configs = []string{filepath.Join(repo.Common, "config"), filepath.Join(repo.Own, "config.worktree")}
-		exclude = []string{filepath.Join(repo.Common, "info", "exclude")}
-	}
-	files, err := g.ignoreFiles(top, configs)
+	settings, err := g.settings(top, repo)
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range append(files, exclude...) {
+	files := append(g.defaults("ignore"), settings.ignoreFiles...)
+	if repo.Common != "" {
+		files = append(files, filepath.Join(repo.Common, "info", "exclude"))
+	}
+	for _, file := range files {
 		content, err := readFollowing(file)
 		if err != nil {
 			return nil, err
@@ -144,78 +138,4 @@ func (r *Rules) with(content, dir string) *Rules {
 		inner.patterns[i].glob = fold(inner.patterns[i].glob)
 	}
 	return inner
-}
-
-// bytewise makes a character of each byte, since git's "?" matches a byte.
-func bytewise(s string) string {
-	if isASCII(s) {
-		return s
-	}
-	runes := make([]rune, len(s))
-	for i := range runes {
-		runes[i] = rune(s[i])
-	}
-	return string(runes)
-}
-
-func isASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
-}
-
-func fold(s string) string {
-	return strings.ToLower(strings.ToUpper(norm.NFC.String(s)))
-}
-
-const maxFileSize = 4 << 20
-
-// readFollowing is readRegular for a file that may be a symlink.
-func readFollowing(path string) (string, error) { return readRegular(path, os.Stat) }
-
-// readRegular returns nothing for what is missing or not a regular file.
-func readRegular(path string, stat func(string) (fs.FileInfo, error)) (string, error) {
-	info, err := stat(path)
-	switch {
-	case err != nil || !info.Mode().IsRegular():
-		return "", unlessMissing(err)
-	case info.Size() > maxFileSize:
-		return "", fmt.Errorf("%s is over %d MiB", path, maxFileSize>>20)
-	}
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, info.Size()))
-	return string(content), err
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil
-	}
-	return err
-}
-
-// ignoresCase reports whether dir is on a file system that ignores letter
-// case. It tries the names that dir most likely holds, and then dir's own.
-func ignoresCase(dir string) bool {
-	for _, path := range []string{filepath.Join(dir, ignoreFile), filepath.Join(dir, gitDir), dir} {
-		written, err := os.Lstat(path)
-		if err != nil {
-			continue
-		}
-		parent, name := filepath.Split(path)
-		otherCase := strings.ToUpper(name)
-		if otherCase == name {
-			otherCase = strings.ToLower(name)
-		}
-		other, err := os.Lstat(parent + otherCase)
-		return otherCase != name && err == nil && os.SameFile(written, other)
-	}
-	return false
 }

@@ -1,20 +1,21 @@
-package gitignore
+package gitrules
 
 import (
 	"strings"
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 )
 
 const anyDepth = "**"
 
-// A pattern is one line of an ignore file.
+// A pattern is one line of an ignore file, or the start of a line of attributes.
 type pattern struct {
 	// glob is in doublestar's syntax. It is matched one path element at a
 	// time, since git and doublestar disagree on much that spans a slash.
 	glob     string
-	anchored bool // to the ignore file's directory; otherwise it names a base name
+	anchored bool // to its file's directory; otherwise it names a base name
 	dirOnly  bool
 	negated  bool
 }
@@ -25,14 +26,17 @@ func parse(content string) (patterns []pattern) {
 		if line == "" || line[0] == '#' {
 			continue
 		}
-		var p pattern
-		line, p.negated = strings.CutPrefix(line, "!")
-		line, p.dirOnly = strings.CutSuffix(line, "/")
-		p.anchored = strings.Contains(line, "/")
-		p.glob = translate(strings.TrimPrefix(line, "/"))
-		patterns = append(patterns, p)
+		patterns = append(patterns, parsePattern(line))
 	}
 	return patterns
+}
+
+func parsePattern(text string) (p pattern) {
+	text, p.negated = strings.CutPrefix(text, "!")
+	text, p.dirOnly = strings.CutSuffix(text, "/")
+	p.anchored = strings.Contains(text, "/")
+	p.glob = translate(strings.TrimPrefix(text, "/"))
+	return p
 }
 
 func trimTrailingSpaces(line string) string {
@@ -44,7 +48,7 @@ func trimTrailingSpaces(line string) string {
 	return trimmed
 }
 
-// matches takes a path relative to the ignore file, and its last element.
+// matches takes a path relative to the pattern's file, and its last element.
 func (p *pattern) matches(rel, base string, isDir bool) bool {
 	switch {
 	case p.dirOnly && !isDir:
@@ -179,4 +183,29 @@ func namedClass(name string) string {
 		"upper":  "A-Z",
 		"xdigit": "0-9A-Fa-f",
 	}[name]
+}
+
+// bytewise makes a character of each byte, since git's "?" matches a byte.
+func bytewise(s string) string {
+	if isASCII(s) {
+		return s
+	}
+	runes := make([]rune, len(s))
+	for i := range runes {
+		runes[i] = rune(s[i])
+	}
+	return string(runes)
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+func fold(s string) string {
+	return strings.ToLower(strings.ToUpper(norm.NFC.String(s)))
 }

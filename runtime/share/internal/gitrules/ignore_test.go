@@ -1,4 +1,4 @@
-package gitignore_test
+package gitrules_test
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"openprogram.internal/runtime/share/internal/gitignore"
+	"openprogram.internal/runtime/share/internal/gitrules"
 )
 
 type fataler interface {
@@ -36,7 +36,7 @@ func write(t fataler, dir, name, content string) {
 // ignored judges dir/name as seen from dir.
 func ignored(t fataler, dir, name string) bool {
 	t.Helper()
-	var global gitignore.Global
+	var global gitrules.Global
 	rules, err := global.At(dir)
 	must(t, err)
 	path := filepath.Join(dir, name)
