@@ -1,11 +1,21 @@
 package sessions
 
-import "openprogram.internal/sessions/internal/db"
+import (
+	"slices"
 
-// adopt makes a global session the project's that is about to add to it. Any
-// message may hold what is the project's, since even a prompt can quote a file.
-// So it is part of that message's transaction, and no crash or race can leave
-// the message global.
+	"openprogram.internal/sessions/internal/db"
+)
+
+// holdsOwnNote reports whether any of the notes is the view's project's.
+func (v *View) holdsOwnNote(tx *db.Tx, ids []string) bool {
+	return v.project != "" && slices.ContainsFunc(ids, func(id string) bool {
+		return tx.Int("SELECT 1 FROM notes WHERE key = ? AND project = ?", noteIDs.key(id), v.project) == 1
+	})
+}
+
+// adopt makes a global session the project's, because it is taking in something that
+// may be the project's: a tool's result, an attachment or a note. It is part of the
+// transaction that stores that, so no crash or race can leave the session global.
 func (v *View) adopt(tx *db.Tx, session *sessionRow) {
 	if session.Project != "" || v.project == "" {
 		return

@@ -10,6 +10,10 @@ import (
 	"openprogram.internal/sessions"
 )
 
+func withFile(text string) sessions.Message {
+	return sessions.Message{Text: text, Calls: []sessions.Call{{Name: "plan.md", Arguments: []byte("{}")}}}
+}
+
 // A short session leaves the global index in place, and a long one by a purge.
 func TestAnAdoptedSessionIsFoundRewoundAndErased(t *testing.T) {
 	const secret, tail = "vwkqzjxgbfp", "kqzjxgbfp"
@@ -30,7 +34,7 @@ func TestAnAdoptedSessionIsFoundRewoundAndErased(t *testing.T) {
 			check(t, store.Rewind(ctx, id, first))
 			converse(t, store, id, secret, "still in the backlog")
 
-			must(store.For("/a").ContinueTurn(ctx, id, sessions.Message{Text: secret})).Close()
+			must(store.For("/a").ContinueTurn(ctx, id, withFile(secret))).Close()
 			wantHits("/a", secret, 3)
 			wantHits("/a", "abandoned", 0)
 			wantHits("/b", secret, 0)
@@ -52,7 +56,7 @@ func TestAnInterruptedPromptIsNeverLeftGlobal(t *testing.T) {
 	ctx, store := t.Context(), open(t, t.TempDir())
 	id, _ := converse(t, store, "", "old", "ok")
 	for asks := 0; ; asks++ {
-		turn, err := store.For("/a").ContinueTurn(&impatientContext{ctx, asks}, id, sessions.Message{Text: "new"})
+		turn, err := store.For("/a").ContinueTurn(&impatientContext{ctx, asks}, id, withFile("new"))
 		want := "old ok in "
 		if err == nil {
 			turn.Close()
@@ -77,7 +81,7 @@ func TestOneOfTwoProjectsAdoptsASession(t *testing.T) {
 		var race sync.WaitGroup
 		for _, view := range views {
 			race.Go(func() {
-				turn, err := view.ContinueTurn(ctx, id, sessions.Message{Text: view.Project()})
+				turn, err := view.ContinueTurn(ctx, id, withFile(view.Project()))
 				if err == nil {
 					turn.Close()
 				} else if !errors.Is(err, sessions.ErrNotFound) && !errors.Is(err, sessions.ErrBusy) {

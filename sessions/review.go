@@ -343,6 +343,8 @@ func (c *ReviewClaim) write(ctx context.Context, work func(tx *db.Tx, review int
 		if key == 0 {
 			return notFound("review")
 		}
+		// A global review takes in a project's files, so it becomes the project's as a session does.
+		tx.Exec("UPDATE reviews SET project = ? WHERE key = ? AND project = ''", c.view.project, key)
 		work(tx, int64(key))
 		return nil
 	})

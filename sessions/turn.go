@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"openprogram.internal/sessions/internal/db"
@@ -33,8 +34,9 @@ func (v *View) StartTurn(ctx context.Context, session Session, prompt Message) (
 }
 
 // ContinueTurn stores a prompt at the head of a session, in one commit, and
-// titles the session by it if it has no title. With that commit, a global session
-// becomes one of v's project. It may return [ErrNotFound] or [ErrBusy].
+// titles the session by it if it has no title. A global session becomes one of v's
+// project with the first call, attachment or note of the project that it stores.
+// It may return [ErrNotFound] or [ErrBusy].
 func (v *View) ContinueTurn(ctx context.Context, sessionID string, prompt Message) (*Turn, error) {
 	// Another project's session must not look busy, nor be locked from here.
 	if !v.unrestricted {
@@ -140,7 +142,9 @@ func (t *Turn) commit(ctx context.Context, m Message, load func(*db.Tx) (session
 		if session, err = load(tx); err != nil {
 			return err
 		}
-		t.view.adopt(tx, &session)
+		if len(m.Calls) > 0 {
+			t.view.adopt(tx, &session)
+		}
 		if long {
 			indexBacklog(tx)
 		}
@@ -186,11 +190,20 @@ type Briefing struct {
 // for the disk: the turn's next commit does.
 func (t *Turn) Brief(ctx context.Context, messageID string, b Briefing) error {
 	encoded, _ := json.Marshal(b) // Strings always marshal.
-	session := t.sessionKey()
-	return t.view.db.WriteUnsynced(ctx, func(tx *db.Tx) error {
-		tx.Exec("UPDATE messages SET briefing = ? WHERE key = ? AND session = ?", encoded, messageIDs.key(messageID), session)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	session := t.session
+	err := t.view.db.WriteUnsynced(ctx, func(tx *db.Tx) error {
+		if session = t.session; session.Project == "" && t.view.holdsOwnNote(tx, slices.Concat(b.SystemNotes, b.Notes)) {
+			t.view.adopt(tx, &session)
+		}
+		tx.Exec("UPDATE messages SET briefing = ? WHERE key = ? AND session = ?", encoded, messageIDs.key(messageID), session.key)
 		return nil
 	})
+	if err == nil {
+		t.session = session
+	}
+	return err
 }
 
 // FirstBriefing returns the briefing of the session's first prompt.

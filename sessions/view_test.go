@@ -106,7 +106,7 @@ func (w *world) prompt(rt *rapid.T, viewer string) {
 	session := sessions.Session{ID: sessions.NewSessionID(), Project: viewer}
 	var turn *sessions.Turn
 	if i := rapid.IntRange(-1, len(w.sessions)-1).Draw(rt, "session"); i >= 0 && sees(viewer, w.sessions[i].Project) && w.running[w.sessions[i].ID] == nil {
-		session.ID = w.sessions[i].ID // If it was global, it becomes the viewer's.
+		session.ID = w.sessions[i].ID // If it was global, its step makes it the viewer's.
 		w.sessions = slices.Delete(w.sessions, i, i+1)
 		turn = must(view.ContinueTurn(ctx, session.ID, prompt))
 	} else {

@@ -8,6 +8,7 @@ import (
 
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/share"
+	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
 
@@ -23,7 +24,10 @@ func TestATurnInAnAdoptedSessionIsOutOfOthersReach(t *testing.T) {
 		<-ctx.Done()
 		return model.Reply{}, ctx.Err()
 	})
-	turn := r.begin(t.Context(), id, "again")
+	turn, err := r.Start(t.Context(), Prompt{Caller: r.caller, SessionID: id, Text: "again", Attachments: []Attachment{{"plan.md", tool.Text("The plan.")}}})
+	if err != nil {
+		t.Fatal(err)
+	}
 	<-asked
 
 	other, timeUp := r.store.For(""), make(chan struct{})

@@ -123,7 +123,7 @@ func (t *Turn) work() (last sessions.Message, err error) {
 	}
 	defer t.stored.Close()
 	t.progress(Started{t.sessionID})
-	t.project = t.stored.Session().Project
+	t.project = cmp.Or(t.stored.Session().Project, t.store.Project()) // A global one may become that at any step.
 	close(t.promptStored)
 	if t.started != nil {
 		if err := t.started(t.sessionID); err != nil {
