@@ -30,7 +30,7 @@ func changeOf(files ...checkout.File) *change {
 	folder := share.New(share.Options{Shares: []share.Spec{{Name: "app", Dir: "/no/such/repo"}}}).Places("app")[0].Folder
 	var source checkout.Source
 	source.Masks.Secrets = redact.New(secret)
-	return newChange(source, checkout.Diff{Folder: folder, Top: folder.Dir(), Files: files})
+	return newChange(source, checkout.Diff{Folder: folder, Top: folder.Dir(), Files: files}, selection{})
 }
 
 // modified has a line for each word of its texts, and a hunk that replaces them all.
@@ -61,7 +61,7 @@ func versionOf(before, after string) sessions.Version {
 
 // findingAt is an open finding that quotes a file with a line for each word.
 func findingAt(id, path, words, quote string) sessions.Finding {
-	place, _ := anchor.Find(anchor.File{Path: path, Text: textOf(words)}, quote, 0, nil)
+	place, _ := anchor.Find(anchor.File{Path: path, Text: textOf(words), Hunks: modified(path, "", words).Hunks}, quote, 0, nil)
 	return sessions.Finding{
 		ID: id, Status: sessions.Open, Severity: sessions.Low, Place: place,
 		Reports: []sessions.Report{{Agent: "main", Title: "Title " + id, Detail: "Detail."}},

@@ -45,7 +45,7 @@ func withoutText(f sessions.Finding) sessions.Finding {
 		ID: f.ID, Status: f.Status, Severity: f.Severity, Hidden: true, Place: sessions.Place{Path: f.Path, Line: f.Line},
 		Reports: []sessions.Report{{
 			Agent: f.Reports[0].Agent, Title: "A finding in a file that is now hidden",
-			Detail: "Its text is withheld for as long as the file is hidden.",
+			Detail: "Its text is withheld, and no reviewer can close it. Dismiss it once it is dealt with.",
 		}},
 	}
 }

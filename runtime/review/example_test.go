@@ -22,7 +22,7 @@ func ExampleService_Run() {
 	}
 
 	p.write("mean.py", "def mean(xs):\n    return sum(xs) / len(xs)\n")
-	p.script(reporting("mean.py", "sum(xs) / len(xs)", "An empty list divides by zero"), saying("One defect."))
+	p.script(finishing(1, reporting("mean.py", "sum(xs) / len(xs)", "An empty list divides by zero")))
 	result, err := p.service.Run(ctx, p.call, review.Request{}, nil)
 	if err != nil {
 		log.Panic(err)
@@ -30,7 +30,7 @@ func ExampleService_Run() {
 	fmt.Println(result.Verdict, "in round", result.Round)
 
 	p.write("mean.py", "def mean(xs):\n    return sum(xs) / max(len(xs), 1)\n")
-	p.script(closing(result.Findings[0].ID), saying("It is fixed."))
+	p.script(finishing(0, closing(result.Findings[0].ID)))
 	result, err = p.service.Run(ctx, p.call, review.Request{ReviewID: result.ID}, nil)
 	if err != nil {
 		log.Panic(err)

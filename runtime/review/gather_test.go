@@ -28,6 +28,7 @@ func TestGather(t *testing.T) {
 		{"its base has moved", seen{"a": versionOf("older", "now")}, map[string]string{"a": ""}},
 		{"a file has left the change", seen{"a": finished, "left": versionOf("base", "then")}, map[string]string{"left": digest("then\n")}},
 		{"it left as it was finished", seen{"a": finished, "left": versionOf("older", "base")}, nil},
+		{"somebody else has edited it since", seen{"a": finished, "left": versionOf("older", "mine")}, nil},
 		{"a file has been hidden", seen{"a": finished, "hidden": versionOf("base", "then")}, nil},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -3,47 +3,31 @@ package review
 import (
 	"testing"
 
-	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/sessions"
 )
-
-func TestAccount(t *testing.T) {
-	binary := modified("f", "base", "now")
-	binary.Omission = checkout.Binary
-	for _, tt := range []struct {
-		name    string
-		file    checkout.File
-		seen    map[string]map[string]sessions.Version
-		notSent map[string]string
-		want    []sessions.Unreviewed
-	}{
-		{"nobody has finished it", modified("f", "base", "now"), nil, nil, []sessions.Unreviewed{{Path: "f"}}},
-		{"any agent has", modified("f", "base", "now"), seenBy("critic", "f", "base", "now"), nil, nil},
-		{"another version was finished", modified("f", "base", "now"), seenBy("main", "f", "base", "then"), nil, []sessions.Unreviewed{{Path: "f"}}},
-		{"it was against another base", modified("f", "base", "now"), seenBy("main", "f", "older", "now"), nil, []sessions.Unreviewed{{Path: "f"}}},
-		{"it was not sent", modified("f", "base", "now"), nil, map[string]string{"f": "too large"}, []sessions.Unreviewed{{Path: "f", Why: "too large"}}},
-		{"it cannot be compared", binary, seenBy("main", "f", "base", "now"), nil, []sessions.Unreviewed{{Path: "f", Why: "binary"}}},
-	} {
-		t.Run(tt.name, func(t *testing.T) { equal(t, account(changeOf(tt.file), tt.seen, tt.notSent), tt.want) })
-	}
-}
 
 func TestVerdict(t *testing.T) {
 	open := []sessions.Finding{{Status: sessions.Open}}
 	settled := []sessions.Finding{{Status: sessions.Fixed}, {Status: sessions.Dismissed}}
+	one := sessions.Account{Files: 1}
+	finished := func(a sessions.Account, findings []sessions.Finding) sessions.Review {
+		return sessions.Review{State: sessions.Finished, Account: a, Findings: findings}
+	}
 	for _, tt := range []struct {
 		name   string
 		review sessions.Review
 		want   Verdict
 	}{
 		{"nothing is known", sessions.Review{}, Incomplete},
-		{"it is running", sessions.Review{State: sessions.Running, Files: 1}, Incomplete},
-		{"it was stopped", sessions.Review{State: sessions.Stopped, Files: 1}, Incomplete},
-		{"a file is unreviewed", sessions.Review{State: sessions.Finished, Files: 1, Findings: open, Unreviewed: []sessions.Unreviewed{{}}}, Incomplete},
-		{"a finding is open", sessions.Review{State: sessions.Finished, Files: 1, Findings: open}, Findings},
-		{"none is", sessions.Review{State: sessions.Finished, Files: 1, Findings: settled}, Clean},
-		{"there was no change", sessions.Review{State: sessions.Finished}, Empty},
-		{"the change was undone", sessions.Review{State: sessions.Finished, Sessions: []string{"s"}}, Clean},
+		{"it is running", sessions.Review{State: sessions.Running, Account: one}, Incomplete},
+		{"it was stopped", sessions.Review{State: sessions.Stopped, Account: one}, Incomplete},
+		{"a file is unreviewed", finished(sessions.Account{Files: 1, Unreviewed: []sessions.Unreviewed{{}}}, open), Incomplete},
+		{"a file is hidden", finished(sessions.Account{Hidden: 1}, nil), Incomplete},
+		{"a finding is open", finished(one, open), Findings},
+		{"it is open in a file that has left the change", finished(sessions.Account{}, open), Findings},
+		{"none is", finished(one, settled), Clean},
+		{"there was no change", finished(sessions.Account{}, settled), Empty},
+		{"all of it was skipped", finished(sessions.Account{Skipped: []sessions.Skipped{{}}}, nil), Empty},
 	} {
 		if got := judge(tt.review).Verdict; got != tt.want {
 			t.Errorf("%s: got %s, want %s", tt.name, got, tt.want)

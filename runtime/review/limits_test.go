@@ -64,7 +64,7 @@ func TestAPartThatTheModelRefusesIsHalved(t *testing.T) {
 			return model.Reply{}, &model.Error{Fault: model.ContextOverflow, Cause: errors.New("too long")}
 		}
 		accepted = append(accepted, part)
-		return saying("Fine."), nil
+		return finishing(0), nil
 	}
 	equal(t, p.run(t, review.Request{}).Verdict, review.Clean)
 	between(t, "the first part that was taken", len(accepted[0]), 39_900, 40_100)
@@ -77,7 +77,7 @@ func TestConventionsAndEarlierFindingsAreAQuarterOfAPartEach(t *testing.T) {
 	p.write("AGENTS.md", lines(9000))
 	p.commit()
 	p.write("a.txt", lines(300))
-	p.script(append(reportsOnLines(300, strings.Repeat("t", 190)), saying("Many."))...)
+	p.script(append(reportsOnLines(300, strings.Repeat("t", 190)), finishing(1))...)
 	first := p.run(t, review.Request{})
 	equal(t, len(first.Findings), 300)
 
@@ -111,17 +111,17 @@ func TestAReviewerStopsAfterTwoFailuresInARow(t *testing.T) {
 	for _, name := range []string{"a", "b", "c", "d", "e", "f"} {
 		p.write(name, lines(800))
 	}
-	fine, cut := saying("Fine."), model.Reply{Text: "Cut", Truncated: true}
-	p.script(fine, cut, fine, cut, cut, fine)
+	fine, cut := finishing(0), model.Reply{Text: "Cut", Truncated: true}
+	p.script(fine, cut, cut, fine, cut, cut, cut, cut, fine) // Each part gets one reminder.
 	equal(t, p.run(t, review.Request{}).Unreviewed, []sessions.Unreviewed{{Path: "b"}, {Path: "d"}, {Path: "e"}, {Path: "f"}})
-	equal(t, len(p.requests), 5)
+	equal(t, len(p.requests), 8)
 }
 
 func TestAReviewHolds500Findings(t *testing.T) {
 	p := testProject(t)
 	p.setContextTokens(1_000_000)
 	p.write("a.txt", lines(501))
-	p.script(append(reportsOnLines(501, ""), saying("Many."))...)
+	p.script(append(reportsOnLines(501, ""), finishing(1))...)
 	result := p.run(t, review.Request{})
 	equal(t, len(result.Findings), 500)
 	equal(t, result.Verdict, review.Incomplete)
@@ -130,7 +130,7 @@ func TestAReviewHolds500Findings(t *testing.T) {
 func TestAFindingHolds32Reports(t *testing.T) {
 	p := testProject(t)
 	p.write("a.txt", "one\n")
-	p.script(reporting("a.txt", "one", strings.Fields(lines(33))...), saying("Many."))
+	p.script(reporting("a.txt", "one", strings.Fields(lines(33))...), finishing(1))
 	result := p.run(t, review.Request{})
 	equal(t, len(result.Findings[0].Reports), 32)
 	equal(t, result.Verdict, review.Incomplete)

@@ -65,7 +65,7 @@ func newProject() *project {
 		Restricted: func(string, authority.Path) bool { return false },
 		MayCall:    func(string) bool { return true },
 	}
-	p.script(saying("Fine."))
+	p.script(finishing(0))
 	return p
 }
 
@@ -141,8 +141,21 @@ func reporting(path, quote string, titles ...string) (reply model.Reply) {
 	return reply
 }
 
+// finishing has the calls of the other replies, and then one of finish_review.
+func finishing(defects int, others ...model.Reply) (reply model.Reply) {
+	for _, other := range others {
+		reply.Calls = append(reply.Calls, other.Calls...)
+	}
+	reply.Calls = append(reply.Calls, calling("finish_review", fmt.Sprintf(`{"summary":"Done.","defects":%d}`, defects)).Calls...)
+	return reply
+}
+
+func calling(name, arguments string) model.Reply {
+	return model.Reply{Calls: []model.Call{{ID: name, Name: name, Arguments: json.RawMessage(arguments)}}}
+}
+
 func closing(id string) model.Reply {
-	return model.Reply{Calls: []model.Call{{ID: id, Name: "close_finding", Arguments: fmt.Appendf(nil, `{"id":%q}`, id)}}}
+	return calling("close_finding", fmt.Sprintf(`{"id":%q}`, id))
 }
 
 // attached returns the text of a request's attachment, up to the next one.

@@ -53,13 +53,13 @@ func TestADismissalDoesNotSpread(t *testing.T) {
 	const words = "a intended b defect c"
 	intended, defect, wide := findingAt("1", "f", words, "intended"), findingAt("2", "f", words, "defect"), findingAt("", "f", words, "intended b defect")
 
-	joined, _ := merge([]sessions.Finding{dismissed(intended, "Fine.", false)}, wide, nil)
-	if next, _ := merge([]sessions.Finding{joined}, defect, nil); next.Status != sessions.Open {
+	joined, _ := merge([]sessions.Finding{dismissed(intended, "Fine.", false)}, wide, "", nil)
+	if next, _ := merge([]sessions.Finding{joined}, defect, "", nil); next.Status != sessions.Open {
 		t.Error("a wide report has carried a dismissal to a later one on other lines")
 	}
 
 	owners := []sessions.Dismissal{{Place: intended.Place}}
-	joined, _ = merge([]sessions.Finding{defect}, wide, nil)
+	joined, _ = merge([]sessions.Finding{defect}, wide, "", nil)
 	if applyDismissals(joined, owners).Status != sessions.Open {
 		t.Error("a wide report has carried the owner's dismissal to an open finding on other lines")
 	}

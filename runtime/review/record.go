@@ -52,6 +52,9 @@ func record(review *sessions.Review, answer agent.Answer, finished bool, p part,
 // changed. If sameAs is the id of an open finding, the report joins that instead.
 func merge(findings []sessions.Finding, report sessions.Finding, sameAs string, earlier []sessions.Finding) (merged sessions.Finding, absorbed []string) {
 	if f := byID(findings, sameAs); f != nil && f.Status == sessions.Open && !f.Hidden {
+		if !f.Stale {
+			report.Place = f.Place // It may have been quoted anywhere.
+		}
 		return join(*f, report), nil
 	}
 	for _, f := range findings {
@@ -74,7 +77,7 @@ func join(f, other sessions.Finding) sessions.Finding {
 	case f.Stale:
 		f.Place, f.Stale = other.Place, false
 	case f.Status == sessions.Dismissed: // It must not grow over lines that nobody dismissed.
-	case f.Removed == other.Removed && anchor.Overlap(f.Place, other.Place):
+	case f.Removed == other.Removed:
 		f.First, f.Last = min(f.First, other.First), max(f.Last, other.Last)
 	}
 	if other.Severity.Rank() > f.Severity.Rank() {

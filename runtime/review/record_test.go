@@ -12,21 +12,6 @@ func seenBy(agentID, path, before, after string) map[string]map[string]sessions.
 	return map[string]map[string]sessions.Version{agentID: {path: versionOf(before, after)}}
 }
 
-func TestIsFinished(t *testing.T) {
-	for answer, want := range map[agent.Answer]bool{
-		{Text: "No defects."}:                                             true,
-		{Text: "No defects.", Failed: true}:                               false,
-		{Text: "I used report_finding for the quote of high severity."}:   true,
-		{Text: `report_finding(path="a", quote="x", severity="high")`}:    false,
-		{Text: `{"name":"report_finding","quote":"x","severity":"high"}`}: false,
-		{Text: "<report_finding><quote>x</quote><severity>high"}:          false,
-	} {
-		if got := isFinished(answer); got != want {
-			t.Errorf("%+v: got %t", answer, got)
-		}
-	}
-}
-
 func TestRecordStart(t *testing.T) {
 	review := sessions.Review{Parts: []sessions.Part{{Agent: "main", SessionID: "old"}, {Agent: "critic", SessionID: "other"}}}
 	recordStart(&review, "main", "1", true)
@@ -108,9 +93,15 @@ func TestMerge(t *testing.T) {
 		{"on a stale dismissal", findings{dismissed(stale, "No.", false)}, nil, report, nil},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			got, absorbed := merge(tt.findings, report, tt.earlier)
+			got, absorbed := merge(tt.findings, report, "", tt.earlier)
 			equal(t, got, tt.want)
 			equal(t, absorbed, tt.absorbed)
 		})
+	}
+
+	far := findings{at("1", 8, 9, low, "a"), dismissed(at("2", 8, 9, low, "b"), "No.", false)}
+	for sameAs, want := range map[string]sessions.Finding{"1": at("1", 8, 9, medium, "ar"), "2": report, "unknown": report} {
+		got, _ := merge(far, report, sameAs, far)
+		equal(t, got, want)
 	}
 }

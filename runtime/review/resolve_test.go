@@ -4,14 +4,17 @@ import (
 	"testing"
 
 	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/internal/checkout"
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/sessions"
 )
 
 func TestResolve(t *testing.T) {
 	configured := []agent.Agent{{ID: "critic"}, {ID: "poet"}}
+	src := sessions.Paths{"src"}
 	last := sessions.Review{
 		Round: 1, Ended: true, Focus: "Locks.", Effort: "low", Agents: []string{"critic"},
-		Subject: sessions.Subject{Path: "src", Base: "HEAD~1", Head: "topic", Staged: true, Pinned: "abc"},
+		Subject: sessions.Subject{Paths: src, Base: "HEAD~1", Head: "topic", Staged: true, Pinned: "abc"},
 	}
 	for _, tt := range []struct {
 		name   string
@@ -21,8 +24,11 @@ func TestResolve(t *testing.T) {
 		{"all is remembered", Request{}, func(*sessions.Review) {}},
 		{"the same base stays pinned", Request{Base: "HEAD~1"}, func(*sessions.Review) {}},
 		{"another base drops the head and the pin", Request{Base: "main"}, func(r *sessions.Review) {
-			r.Subject = sessions.Subject{Path: "src", Base: "main", Staged: true}
+			r.Subject = sessions.Subject{Paths: src, Base: "main", Staged: true}
 		}},
+		{"the branch", Request{Branch: new(true)}, func(r *sessions.Review) { r.Subject = sessions.Subject{Paths: src, Branch: true, Staged: true} }},
+		{"one commit", Request{Commit: "v1"}, func(r *sessions.Review) { r.Subject = sessions.Subject{Paths: src, Commit: "v1"} }},
+		{"exclusions", Request{Exclude: []string{"*.md"}}, func(r *sessions.Review) { r.Subject.Exclude = []string{"*.md"} }},
 		{"another head", Request{Head: "fix"}, func(r *sessions.Review) { r.Subject.Head = "fix" }},
 		{"staged is turned off", Request{Staged: new(false)}, func(r *sessions.Review) { r.Subject.Staged = false }},
 		{"focus and effort", Request{Focus: "Races.", Effort: "high"}, func(r *sessions.Review) { r.Focus, r.Effort = "Races.", "high" }},
@@ -50,13 +56,19 @@ func TestResolve(t *testing.T) {
 }
 
 func TestPin(t *testing.T) {
-	for _, tt := range []struct{ base, pinned, want string }{
-		{"", "", "now"},
-		{"HEAD~2", "", "now"},
-		{"HEAD~2", "earlier", "earlier"},
-		{"main", "", ""},
-		{"HEAD~2..HEAD", "", ""},
+	span := checkout.Span{Comparison: git.Comparison{From: "now"}}
+	for _, tt := range []struct {
+		subject sessions.Subject
+		want    string
+	}{
+		{sessions.Subject{}, "now"},
+		{sessions.Subject{Base: "HEAD~2"}, "now"},
+		{sessions.Subject{Base: "HEAD~2", Pinned: "earlier"}, "earlier"},
+		{sessions.Subject{Base: "main"}, ""},
+		{sessions.Subject{Base: "HEAD~2..HEAD"}, ""},
+		{sessions.Subject{Branch: true}, ""},
+		{sessions.Subject{Commit: "HEAD"}, ""},
 	} {
-		equal(t, pin(sessions.Subject{Base: tt.base, Pinned: tt.pinned}, "now"), sessions.Subject{Base: tt.base, Pinned: tt.want})
+		equal(t, pin(tt.subject, span).Pinned, tt.want)
 	}
 }

@@ -32,7 +32,7 @@ func TestEventsTellOfEachStep(t *testing.T) {
 	var events []tool.Event
 	p.call.Progress = func(e tool.Event) { events = append(events, e) }
 	p.write("a.txt", "one\ntwo\n")
-	p.script(reporting("app/a.txt", "two", "Wrong"), saying("One defect."))
+	p.script(reporting("app/a.txt", "two", "Wrong"), finishing(1))
 	result := p.run(t, review.Request{})
 
 	working := func(e tool.Event) tool.Event { return review.Working{Agent: "main", Part: 1, Parts: 1, Event: e} }
@@ -42,7 +42,9 @@ func TestEventsTellOfEachStep(t *testing.T) {
 		working(agent.Calling{Step: 1, Tool: "report_finding"}),
 		review.Reported{Agent: "main", Path: "a.txt", Line: 2},
 		working(agent.Waiting{Step: 2}),
+		working(agent.Calling{Step: 2, Tool: "finish_review"}),
 		review.Done{Agent: "main"},
+		review.Judged{Result: &result},
 	})
 }
 
@@ -109,7 +111,7 @@ func TestQuotesAreChecked(t *testing.T) {
 		{"missing.txt", "one", "[failed] NOT_FOUND"},
 		{"hidden.txt", "secret", "[failed] NOT_FOUND"},
 	} {
-		p.script(reporting(tt.path, tt.quote, "Wrong"), saying("Done."))
+		p.script(reporting(tt.path, tt.quote, "Wrong"), finishing(1))
 		p.run(t, review.Request{})
 		if got := lastResults(p.requests[1])[0]; !strings.HasPrefix(got, tt.want) {
 			t.Errorf("%q in %s: got %q, want %q", tt.quote, tt.path, got, tt.want)
@@ -117,10 +119,51 @@ func TestQuotesAreChecked(t *testing.T) {
 	}
 }
 
+func TestHowAReviewerEnds(t *testing.T) {
+	type replies = []model.Reply
+	good, wrong := reporting("a.txt", "one", "Wrong"), reporting("a.txt", "invented", "Wrong")
+	unchecked := func(paths string) model.Reply {
+		return calling("finish_review", `{"summary":"Partly.","defects":0,"unchecked":`+paths+`}`)
+	}
+	for _, tt := range []struct {
+		name       string
+		replies    replies
+		requests   int
+		want       review.Verdict
+		unreviewed int
+	}{
+		{"it reports and finishes at once", replies{finishing(1, good)}, 1, review.Findings, 0},
+		{"it counts too few", replies{finishing(0, good)}, 1, review.Findings, 0},
+		{"it only talks", replies{saying("It is fine.")}, 2, review.Incomplete, 2},
+		{"it counts what it never reports", replies{finishing(1)}, 3, review.Incomplete, 2},
+		{"it counts one report twice", replies{finishing(2, good, good)}, 3, review.Incomplete, 2},
+		{"it corrects a refused report", replies{finishing(1, wrong), finishing(1, good)}, 2, review.Findings, 0},
+		{"it drops a refused report", replies{finishing(1, wrong), finishing(0)}, 3, review.Incomplete, 2},
+		{"it drops a report that broke the schema", replies{calling("report_finding", `{}`), finishing(0)}, 4, review.Incomplete, 2},
+		{"it gives up the file of a refused report", replies{wrong, unchecked(`["a.txt"]`)}, 2, review.Incomplete, 1},
+		{"it leaves a file unchecked", replies{unchecked(`["app/b.txt"]`)}, 1, review.Incomplete, 1},
+		{"it leaves a folder unchecked", replies{unchecked(`["app"]`)}, 1, review.Incomplete, 2},
+		{"it leaves a skipped file unchecked", replies{unchecked(`["go.sum"]`)}, 1, review.Clean, 0},
+		{"it misnames what it left unchecked", replies{unchecked(`["the second file"]`)}, 3, review.Incomplete, 2},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			p := testProject(t)
+			for _, name := range []string{"a.txt", "b.txt", "go.sum"} {
+				p.write(name, "one\n")
+			}
+			p.script(tt.replies...)
+			result := p.run(t, review.Request{})
+			if result.Verdict != tt.want || len(result.Unreviewed) != tt.unreviewed || len(p.requests) != tt.requests {
+				t.Errorf("%s with %v unreviewed, after %d requests", result.Verdict, result.Unreviewed, len(p.requests))
+			}
+		})
+	}
+}
+
 func TestAFindingIsClosedOnlyOnceTheChangeDiffers(t *testing.T) {
 	p := testProject(t)
 	p.write("a.txt", "one\n")
-	p.script(reporting("a.txt", "one", "Wrong"), closing("finding_1"), closing("finding_2"), saying("Done."))
+	p.script(reporting("a.txt", "one", "Wrong"), closing("finding_1"), closing("finding_2"), finishing(1))
 	equal(t, p.run(t, review.Request{}).Verdict, review.Findings)
 	for i, want := range map[int]string{2: "[failed] INVALID_VALUE", 3: "[failed] NOT_FOUND"} {
 		if got := lastResults(p.requests[i])[0]; !strings.HasPrefix(got, want) {
@@ -137,7 +180,9 @@ func TestAMistakeLeavesTheReviewAsItWas(t *testing.T) {
 	for name, req := range map[string]review.Request{
 		"an unknown agent":   {Agents: []string{"nobody"}},
 		"an unknown base":    {Base: "nowhere"},
-		"an unknown path":    {Path: "missing"},
+		"an unknown path":    {Paths: []string{"missing"}},
+		"a bad glob":         {Exclude: []string{"["}},
+		"two starts":         {Commit: "HEAD", Branch: new(true)},
 		"an unknown finding": {Dismiss: []review.Dismissal{{ID: "finding_9", Reason: "No."}}},
 	} {
 		req.ReviewID, req.Focus = before.ID, "New."
@@ -145,7 +190,7 @@ func TestAMistakeLeavesTheReviewAsItWas(t *testing.T) {
 		if _, isFailure := errors.AsType[*tool.Failure](err); !isFailure {
 			t.Errorf("%s: got %v", name, err)
 		}
-		equal(t, must(review.Load(t.Context(), p.service.Store, before.ID)), before)
+		equal(t, must(p.service.Wait(t.Context(), p.call, before.ID, nil)), before)
 	}
 }
 
@@ -155,19 +200,19 @@ func TestARoundOutlastsItsCall(t *testing.T) {
 	release, timeUp := make(chan struct{}), make(chan struct{})
 	p.reply = func(context.Context, model.Request) (model.Reply, error) {
 		<-release
-		return saying("Fine."), nil
+		return finishing(0), nil
 	}
 	close(timeUp)
 	running := must(p.service.Run(t.Context(), p.call, review.Request{}, timeUp))
 	equal(t, running.Verdict, review.Incomplete)
 	equal(t, running.Reviewers, []review.Reviewer{{Agent: "main", Summary: "[running]"}}, cmpopts.IgnoreFields(review.Reviewer{}, "SessionID"))
-	equal(t, must(p.service.Wait(t.Context(), running.ID, timeUp)).State, sessions.Running)
+	equal(t, must(p.service.Wait(t.Context(), p.call, running.ID, timeUp)).State, sessions.Running)
 	if _, err := p.service.Run(t.Context(), p.call, review.Request{ReviewID: running.ID}, nil); !errors.Is(err, sessions.ErrBusy) {
 		t.Errorf("a second round at once: got %v", err)
 	}
 
 	close(release)
-	equal(t, must(p.service.Wait(t.Context(), running.ID, nil)).Verdict, review.Clean)
+	equal(t, must(p.service.Wait(t.Context(), p.call, running.ID, nil)).Verdict, review.Clean)
 }
 
 func TestNoPartIsSentOnceTheConfigHidesIt(t *testing.T) {
@@ -180,7 +225,7 @@ func TestNoPartIsSentOnceTheConfigHidesIt(t *testing.T) {
 	p.service.Runner.Settings = func() (*agent.Settings, error) { return current, nil }
 	p.reply = func(context.Context, model.Request) (model.Reply, error) {
 		current = &unshared
-		return saying("Fine."), nil
+		return finishing(0), nil
 	}
 	result := p.run(t, review.Request{})
 	equal(t, result.State, sessions.Stopped)

@@ -45,6 +45,8 @@ func (c command) signature() (name string, params []string) {
 	return words[first-1], words[first:]
 }
 
+func (c command) repeatsArg() bool { return strings.Contains(c.usage, "...") }
+
 func (c command) subNames() (names []string) {
 	for _, sub := range c.sub {
 		name, _ := sub.signature()
@@ -121,8 +123,8 @@ func (c command) explain(err error, fs *flag.FlagSet, positional []string) error
 	if near, ok := suggest.Closest(name, flagNames); undefined && ok {
 		return usageError(fmt.Sprintf("unknown flag --%s; did you mean --%s?", name, near))
 	}
-	switch _, params := c.signature(); {
-	case c.sub != nil && len(params) == 0 && len(positional) > 0: // A mistyped command makes its flags unknown too.
+	switch {
+	case c.sub != nil && !c.repeatsArg() && len(positional) > 0: // A mistyped command makes its flags unknown too.
 		return unknownCommand(positional[0], c.subNames())
 	case err == nil, errors.Is(err, flag.ErrHelp):
 		return err
@@ -150,7 +152,7 @@ func (c command) checkArgCount(got int) error {
 	if got < len(params) && !strings.HasPrefix(params[got], "[") {
 		return usageError(strings.TrimSuffix(params[got], "...") + " is missing")
 	}
-	if got > len(params) && !strings.Contains(c.usage, "...") {
+	if got > len(params) && !c.repeatsArg() {
 		return usageError("too many arguments; quote one that holds spaces")
 	}
 	return nil

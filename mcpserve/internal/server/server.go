@@ -169,7 +169,7 @@ func instructions(s *app.Snapshot) string {
 	}
 	reviewing := `Review changes: prompt_send {"prompt":"Review my uncommitted changes. They are meant to …"}.`
 	if s.Offers("review") { // A host in plan mode can call only prompt_send.
-		reviewing = `Review changes: tool_call {"name":"review","arguments":{"focus":"what they are meant to do"}}; add "base":"main" for a branch, ` +
+		reviewing = `Review changes: tool_call {"name":"review","arguments":{"focus":"what they are meant to do"}}; add "branch":true for the whole branch, ` +
 			`and after fixing, call it again with the review_id. In plan mode use prompt_send {"prompt":"Review my uncommitted changes."}.`
 	}
 	for _, job := range []struct{ needs, call string }{

@@ -31,8 +31,13 @@ func sample() review.Result {
 	}
 	r := review.Result{
 		ID: "review_1", Verdict: review.Incomplete, State: sessions.Finished, Round: 2,
-		WorkTree: "/repo", Agents: []string{"main", "critic"}, Files: 3, Hidden: 2,
-		Unreviewed: []sessions.Unreviewed{{Path: "logo.png", Why: "binary"}, {Path: "src/b.go"}},
+		WorkTree: "/repo", Agents: []string{"main", "critic"},
+		Account: sessions.Account{
+			Compared: "the uncommitted changes on fix: from 3f2a1c9d04be to the working tree", Files: 3,
+			Unreviewed: []sessions.Unreviewed{{Path: "tool.exe", Why: "binary"}, {Path: "src/b.go"}},
+			Skipped:    []sessions.Skipped{{Path: "go.sum", Reason: sessions.Generated}, {Path: "private/c", Reason: sessions.Excluded, Hidden: true}},
+			Hidden:     2, HiddenPaths: []string{"private/a", "private/b\n"}, NotUTF8: []string{"src/b.go"}, Uncovered: true,
+		},
 		Findings: []sessions.Finding{
 			finding("finding_1", sessions.Open, sessions.High,
 				sessions.Report{Agent: "main", Title: "It blocks", Detail: strings.Repeat("Nobody reads from the channel. ", 3)},
@@ -46,6 +51,7 @@ func sample() review.Result {
 			{Agent: "critic", SessionID: "mcp_2", Summary: "[failed] OUTPUT_LIMIT", Failed: true},
 		},
 	}
+	r.Findings[0].Outside = true
 	r.Findings[1].Stale, r.Findings[2].Reason = true, "The caller holds the lock."
 	return r
 }
@@ -85,14 +91,28 @@ func TestColourChangesNothingElse(t *testing.T) {
 }
 
 func TestTextWithoutFindings(t *testing.T) {
-	for verdict, want := range map[review.Verdict]string{
+	for verdict, tally := range map[review.Verdict]string{
 		review.Clean:      "No open findings.",
-		review.Incomplete: "No open findings, but the review is incomplete.",
+		review.Incomplete: "The review is incomplete.",
 		review.Empty:      "No changes to review.",
 	} {
-		if got, _, _ := strings.Cut(Text(review.Result{Verdict: verdict}, Terminal{}), "\n"); got != want {
+		want := string(verdict) + " · the subject\n\n" + tally + "\n"
+		if got := Text(review.Result{Verdict: verdict, Account: sessions.Account{Compared: "the subject"}}, Terminal{}); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %q, want %q", verdict, got, want)
 		}
+	}
+}
+
+func TestOnlyTheOwnerIsToldHiddenNames(t *testing.T) {
+	r := sample()
+	r.Findings[0].Hidden, r.Findings[0].Place = true, sessions.Place{Path: "private/d", Line: 1}
+	for name, text := range map[string]string{"text": Text(r, Terminal{Dir: "/repo"}), "JSON": string(JSON(r)), "SARIF": string(SARIF(r, "1.0"))} {
+		if got := strings.Count(text, "private/"); got != 4 {
+			t.Errorf("%s names %d of the 4 hidden files", name, got)
+		}
+	}
+	if page := Page(r, 0, 36_000); bytes.Contains(page, []byte("private")) {
+		t.Errorf("a caller is given %s", page)
 	}
 }
 
@@ -112,8 +132,9 @@ func TestAPageSaysWhatToCallNext(t *testing.T) {
 		sessions.Finished: "A reviewer failed. Call review with this review_id to send it what it has not finished.",
 	} {
 		r := sample()
-		r.State = state
-		want := "The owner's rules hide 2 changed files from reviewers. " + advice + " Not sent: binary."
+		r.State, r.NotUTF8, r.Uncovered = state, nil, false
+		want := "The owner's rules hide 2 changed files from reviewers. `mcp-serve review` shows the owner which, and what to do. " +
+			"Not reviewed, tool.exe: binary. " + advice
 		if got := readPage(t, r, 0, 36_000).Note; got != want {
 			t.Errorf("%s: got %q, want %q", state, got, want)
 		}
@@ -129,6 +150,7 @@ func TestPagesHoldEverythingWithinTheLimit(t *testing.T) {
 	}
 	for i := range 3000 {
 		whole.Unreviewed = append(whole.Unreviewed, sessions.Unreviewed{Path: fmt.Sprintf("some/file/%d", i)})
+		whole.Skipped = append(whole.Skipped, sessions.Skipped{Path: fmt.Sprintf("vendor/%d", i), Reason: sessions.Vendored})
 	}
 	before := JSON(whole)
 	findings, files := 0, map[string]bool{}
@@ -144,9 +166,12 @@ func TestPagesHoldEverythingWithinTheLimit(t *testing.T) {
 		for _, path := range page.Unreviewed {
 			files[path] = true
 		}
+		for _, s := range page.Skipped {
+			files[s.Path] = true
+		}
 		next = regexp.MustCompile(`offset=(\d+)$`).FindStringSubmatch(page.Note)
 	}
-	if findings != len(whole.Findings) || len(files) != len(whole.Unreviewed) {
+	if findings != len(whole.Findings) || len(files) != len(whole.Unreviewed)+len(whole.Skipped) {
 		t.Errorf("the pages hold %d findings and %d files", findings, len(files))
 	}
 	if !bytes.Equal(before, JSON(whole)) {
