@@ -44,6 +44,9 @@ func (l *loop) converseToEnding(ctx context.Context) (model.Reply, error) {
 		}
 		reply, err := l.ask(ctx)
 		stopped := len(reply.Calls) == 0
+		if stopped && reply.Retracted != "" { // The client has reminded it.
+			reminded, l.said = true, append(l.said, strings.TrimSpace(reply.Retracted))
+		}
 		switch {
 		case err != nil:
 			return l.allSaid(reply), err
@@ -53,6 +56,8 @@ func (l *loop) converseToEnding(ctx context.Context) (model.Reply, error) {
 			return l.allSaid(reply), outputLimit
 		case stopped && reminded:
 			return l.allSaid(reply), unfinished
+		case stopped && l.step > l.agent.MaxSteps:
+			return l.allSaid(reply), stepLimit
 		case stopped && reply.Truncated:
 			reply.Replay = nil // Half of it would be refused.
 		}
@@ -72,13 +77,14 @@ func (l *loop) converseToEnding(ctx context.Context) (model.Reply, error) {
 		case l.step > l.agent.MaxSteps:
 			err = stepLimit
 		case l.step == l.agent.MaxSteps:
-			reminded, err = true, l.conversation.addNotice(ctx, lastStepNotice+ending.Reminder)
+			err = l.conversation.addNotice(ctx, lastStepNotice+ending.Reminder)
 		case stopped:
-			reminded, err = true, l.conversation.addNotice(ctx, ending.Reminder)
+			err = l.conversation.addNotice(ctx, ending.Reminder)
 		}
 		if err != nil {
 			return model.Reply{}, err // The failure gives what the steps said.
 		}
+		reminded = reminded || stopped
 	}
 }
 

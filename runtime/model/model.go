@@ -17,7 +17,7 @@ type Client interface {
 	// Complete returns the model's next message, retrying what is transient.
 	// When ctx ends it closes the connection and returns ctx's error. Every
 	// other error is an [*Error], or comes from the request's [Meter]. With an
-	// error, the reply holds only the text that the last attempt had received.
+	// error, the reply holds only the text that had been received.
 	Complete(ctx context.Context, req Request) (Reply, error)
 }
 
@@ -141,6 +141,9 @@ type Reply struct {
 	Truncated bool
 	// Refused is set when the provider marks the text as the model's refusal.
 	Refused bool
+	// Retracted is the text of a reply before this one, which wrote a call out
+	// where it could not run. The model has been told so.
+	Retracted string
 }
 
 // A Fault is the way in which a request to a model failed.

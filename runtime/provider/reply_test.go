@@ -167,24 +167,63 @@ func TestOutputLimit(t *testing.T) {
 }
 
 func TestOtherFormsOfText(t *testing.T) {
-	chat, responses := chatDialect(), responsesDialect()
+	chat := chatDialect()
 	for _, tt := range []struct {
 		name   string
 		api    API
 		stream string
 	}{
-		{"chat refusal", OpenAI, chatDelta(`{"refusal":"No."}`) + chat.end},
-		{"responses refusal", OpenAIResponses, event("response.refusal.delta", `,"delta":"No."`) + responses.end},
-		{"responses refusal, whole", OpenAIResponses, `{"output":[{"type":"message","content":[{"type":"refusal","refusal":"No."}]}]}`},
+		{"beside a refusal that is null", OpenAI, chatDelta(`{"content":"No.","refusal":null}`) + chatDelta(`{"refusal":""}`) + chat.end},
+		{"an output part", OpenAIResponses, `{"output":[{"type":"message","content":[{"type":"output_text","text":"No."}]}]}`},
 		{"content in parts", OpenAI, chatDelta(`{"content":[{"type":"thinking","thinking":[]},{"type":"text","text":"No."}]}`) + chat.end},
 		{"a message after its deltas", OpenAI, chat.text("No.") + data(`{"choices":[{"message":{"content":"No."},"finish_reason":"stop"}]}`)},
 		{"only the end marker", OpenAI, chat.text("No.") + data("[DONE]")},
 	} {
 		run(t, tt.name, tt.api, func(t *testing.T, s *server) {
 			reply, err := s.will(send(tt.stream)).ask()
-			wantText(t, reply, err, "No.")
+			if wantText(t, reply, err, "No."); reply.Refused {
+				t.Error("it is marked as a refusal")
+			}
 		})
 	}
+}
+
+func TestARefusalIsMarkedAndKeepsItsWords(t *testing.T) {
+	chat, responses := chatDialect(), responsesDialect()
+	const part = `"content":[{"type":"refusal","refusal":"No."}]`
+	for _, tt := range []struct {
+		name   string
+		api    API
+		stream string
+	}{
+		{"chat, in pieces", OpenAI, chatDelta(`{"refusal":"No"}`) + chatDelta(`{"refusal":"."}`) + chatDelta(`{}`) + chat.end},
+		{"chat, whole", OpenAI, `{"choices":[{"message":{"content":null,"refusal":"No."}}]}`},
+		{"chat, as a part", OpenAI, chatDelta(`{`+part+`}`) + chat.end},
+		{"responses, in pieces", OpenAIResponses, event("response.refusal.delta", `,"delta":"No."`) + responses.end},
+		{"responses, as an item", OpenAIResponses, event("response.output_item.done", `,"item":{"type":"message",%s}`, part) + responses.end},
+		{"responses, whole", OpenAIResponses, `{"output":[{"type":"message",` + part + `}]}`},
+	} {
+		run(t, tt.name, tt.api, func(t *testing.T, s *server) {
+			reply, err := s.will(send(tt.stream)).ask()
+			if wantText(t, reply, err, "No."); !reply.Refused {
+				t.Error("it is not marked")
+			}
+		})
+	}
+	eachAPI(t, func(t *testing.T, d dialect) {
+		run(t, "when a safety system stops the reply", d.api, func(t *testing.T, s *server) {
+			reply, err := s.will(send(d.begin, d.text("No."), d.endFiltered)).ask()
+			if wantFault(t, err, model.Withheld); reply.Text != "No." {
+				t.Errorf("got %+v", reply)
+			}
+			s.wantRequests(1)
+		})
+	})
+	run(t, "when it quotes a call", OpenAI, func(t *testing.T, s *server) {
+		reply, err := s.will(send(chatDelta(`{"refusal":`+quote(writtenCall)+`}`), chat.end)).ask()
+		wantText(t, reply, err, writtenCall)
+		s.wantRequests(1)
+	})
 }
 
 func TestThinkingCountsAsOutput(t *testing.T) {

@@ -45,7 +45,7 @@ func TestACallWrittenAsTextIsAskedForAgain(t *testing.T) {
 		} {
 			run(t, text, d.api, func(t *testing.T, s *server) {
 				s.will(send(d.answer(text)), send(d.begin, d.call(0, "a", "find", `{"q":2}`), d.end))
-				if reply := s.mustComplete(s.client(), hello()); reply.Text != "" || describe(reply.Calls) != `find{"q":2}` {
+				if reply := s.mustComplete(s.client(), hello()); reply.Text != "" || reply.Retracted != text || describe(reply.Calls) != `find{"q":2}` {
 					t.Errorf("got %+v", reply)
 				}
 				wantIn(t, s.lastBody(), "nothing ran")

@@ -40,6 +40,7 @@ func (claude) prepare(_ context.Context, r *run, req model.Request) error {
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS":          "1", // Even with no tools, it reads a file that is named as @path.
 		"CLAUDE_CODE_DISABLE_AUTO_MEMORY":          "1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+		"CLAUDE_CODE_DISABLE_REFUSAL_RETRY":        "1", // It would have the model leave out what was stopped, and pass the rest off as whole.
 		"DISABLE_COMPACT":                          "1", // The agent shortens the history itself.
 		"CLAUDE_CODE_MAX_RETRIES":                  "3",
 	})

@@ -353,6 +353,8 @@ func classify(status int, complaint string) error {
 		e.Fault = model.PlanSpent
 	case e.Fault == model.Unauthorized, mentions("not logged in", "run /login", "status 401", "sign in again"):
 		e.Fault = model.LoggedOut
+	case mentions("flagged for possible", "content for safety reasons"): // Codex leaves out the error's code.
+		e.Fault = model.Withheld
 	case mentions("out of room in the model's context", "input exceeds the maximum length"):
 		e.Fault = model.ContextOverflow
 	case e.Fault != model.Unavailable: // The vendor's words have settled it.

@@ -136,10 +136,10 @@ func modelsWithoutTools(ctx context.Context, r *run) (path string, err error) {
 }
 
 type codexEvent struct {
-	Type  string
-	Item  struct{ Type, Text string }
-	Error struct{ Message string }
-	Usage struct {
+	Type, Message string
+	Item          struct{ Type, Text string }
+	Error         struct{ Message string }
+	Usage         struct {
 		Input      int `json:"input_tokens"`
 		Cached     int `json:"cached_input_tokens"`
 		CacheWrite int `json:"cache_write_input_tokens"`
@@ -160,10 +160,14 @@ func (codex) read(line []byte, d *draft) error {
 	default:
 		return usedOwnTool(e.Item.Type)
 	}
-	switch e.Type {
-	case "turn.completed":
+	switch {
+	case e.Type == "turn.completed":
 		d.finished, d.usage = true, model.Usage(e.Usage)
-	case "turn.failed":
+	case e.Type == "error" && strings.Contains(e.Message, "reason: content_filter"):
+		return failure(model.Withheld, "%s", e.Message) // Codex would ask again, as if the stream had broken.
+	case e.Type == "turn.failed" && strings.Contains(e.Error.Message, "reason: max_output_tokens"):
+		d.finished, d.truncated = true, true
+	case e.Type == "turn.failed":
 		d.finished, d.failure = true, classify(0, e.Error.Message)
 	}
 	return nil

@@ -28,7 +28,7 @@ type choice struct {
 }
 
 type delta struct {
-	Content          wire.Text       `json:"content"`
+	Content          wire.Content    `json:"content"`
 	Refusal          wire.Text       `json:"refusal"`
 	ToolCalls        []callDelta     `json:"tool_calls"`
 	ReasoningContent *wire.Text      `json:"reasoning_content"`
@@ -126,8 +126,8 @@ func (d *decoder) addChoice(c choice) error {
 		content, whole = c.Message, true
 	}
 	if content != nil {
-		d.draft.Text.WriteString(string(content.Content + content.Refusal))
-		d.draft.Refused = d.draft.Refused || content.Refusal != ""
+		d.draft.Text.WriteString(string(content.Content.Text + content.Refusal))
+		d.draft.Refused = d.draft.Refused || content.Content.Refused || content.Refusal != ""
 		d.reasoning.add(content, whole)
 		d.draft.OtherBytes = max(len(d.reasoning.content), len(d.reasoning.plain))
 		for _, call := range content.ToolCalls {

@@ -33,7 +33,8 @@ const (
 const maxPauses = 8
 
 const writtenCallNotice = "[Your reply was a tool call written as text, so nothing ran. If you meant to call the tool, make a real tool call. " +
-	"If you were quoting, do not call it: give your whole answer again, and end it with a sentence that says what you quoted.]"
+	"If you were quoting, do not make the quoted call, and go on with your task. " +
+	"If that is to answer in text, give your whole answer again, and end it with a sentence that says what you quoted.]"
 
 // A Client is a [model.Client]. Its fields must not change once it is in use.
 type Client struct {
@@ -59,7 +60,9 @@ func (c *Client) Complete(ctx context.Context, req model.Request) (model.Reply, 
 	if err != nil || req.NoCalls || wire.WrittenCall(reply, req.Tools) == "" {
 		return reply, err
 	}
-	reply, err = c.wholeReply(ctx, followedBy(req, said(reply), model.Message{Role: model.User, Text: writtenCallNotice}))
+	written := reply
+	reply, err = c.wholeReply(ctx, followedBy(req, said(written), model.Message{Role: model.User, Text: writtenCallNotice}))
+	reply.Retracted = written.Text
 	if name := wire.WrittenCall(reply, req.Tools); err == nil && name != "" && !showsCall(req, name) {
 		return model.Reply{}, c.report(fault.New(model.ToolsUnsupported, "the model writes its calls of %s as text, where they cannot run", name))
 	}

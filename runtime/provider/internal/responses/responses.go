@@ -302,10 +302,11 @@ func (d *decoder) addItem(index *int, raw json.RawMessage, done bool) error {
 		return err
 	}
 	if it.Type == messageItem && it.Content != nil {
-		if err := wire.Unmarshal(it.Content, &it.text); err != nil {
+		var content wire.Content
+		if err := wire.Unmarshal(it.Content, &content); err != nil {
 			return err
 		}
-		d.draft.Refused = d.draft.Refused || hasRefusal(it.Content)
+		it.text, d.draft.Refused = content.Text, d.draft.Refused || content.Refused
 	}
 	if index != nil {
 		it.index = *index
@@ -322,12 +323,6 @@ func (d *decoder) addItem(index *int, raw json.RawMessage, done bool) error {
 	}
 	d.items = append(d.items, it)
 	return nil
-}
-
-func hasRefusal(content json.RawMessage) bool {
-	type part struct{ Type string }
-	var parts []part
-	return json.Unmarshal(content, &parts) == nil && slices.Contains(parts, part{"refusal"})
 }
 
 // findItem returns the unfinished item that an event is about, or nil. It goes by

@@ -299,7 +299,7 @@ func WrittenCall(reply model.Reply, offered []model.Tool) string {
 	)
 	text := strings.TrimSpace(reply.Text)
 	// The pattern is slow on a long answer, and few get past this.
-	if len(reply.Calls) > 0 || len(offered) == 0 || !strings.Contains(text, `"name"`) && !strings.Contains(text, "<function=") {
+	if reply.Refused || len(reply.Calls) > 0 || len(offered) == 0 || !strings.Contains(text, `"name"`) && !strings.Contains(text, "<function=") {
 		return ""
 	}
 	match := regexp.MustCompile(`(?s)` + start + `(?:` + asJSON + `|` + nameLast + `|` + asXML + `)` + end).FindStringSubmatch(text)

@@ -95,11 +95,25 @@ func Present(field json.RawMessage) bool {
 // Text is a string that some servers send as a list of typed parts.
 type Text string
 
+// UnmarshalJSON takes all that [Content] does.
+func (t *Text) UnmarshalJSON(data []byte) error {
+	var c Content
+	err := c.UnmarshalJSON(data)
+	*t = c.Text
+	return err
+}
+
+// Content is the text of a message, of which a part may be marked as a refusal.
+type Content struct {
+	Text    Text
+	Refused bool
+}
+
 // UnmarshalJSON takes a string, or the text parts of a list. Anything else
 // counts as no text.
-func (t *Text) UnmarshalJSON(data []byte) error {
+func (c *Content) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
-		return json.Unmarshal(data, (*string)(t))
+		return json.Unmarshal(data, (*string)(&c.Text))
 	}
 	if data[0] != '[' {
 		return nil
@@ -113,8 +127,9 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 		if part.Type == "text" || part.Type == "output_text" || part.Type == "refusal" {
 			text.WriteString(part.Text + part.Refusal)
 		}
+		c.Refused = c.Refused || part.Type == "refusal"
 	}
-	*t = Text(text.String())
+	c.Text = Text(text.String())
 	return nil
 }
 
