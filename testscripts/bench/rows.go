@@ -280,9 +280,14 @@ func newReviewer(bin, dir string) *reviewer {
 	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.requests = append(r.requests, string(must(io.ReadAll(request.Body))))
+		body := string(must(io.ReadAll(request.Body)))
+		r.requests = append(r.requests, body)
+		delta := `{"tool_calls":[{"id":"a","function":{"name":"finish_review","arguments":{"summary":"Done.","defects":0}}}]}`
+		if !strings.Contains(body, `"name":"finish_review"`) { // The revision to compare with may be older than that tool.
+			delta = `{"content":"Done."}`
+		}
 		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"Done."},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n")
+		fmt.Fprintf(w, `data: {"choices":[{"delta":%s,"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n", delta)
 	}))
 	r.client = connect(newHome(bin, dir, model.URL+"/v1").Command("mcp-serve"))
 	return r

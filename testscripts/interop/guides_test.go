@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ import (
 // must succeed, unless its comment names the refusal that it gets.
 func TestGuides(t *testing.T) {
 	t.Parallel()
-	model := fakemodel.Start(t, func(*fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Text: "Looks fine."} }, fakemodel.Options{})
+	model := fakemodel.Start(t, contented, fakemodel.Options{})
 	r := newReader(t)
 	guides := readFile(t, filepath.Join(build.Checkout(t), "docs", "guides.md"))
 	guides = strings.ReplaceAll(guides, "http://127.0.0.1:8080", model.URL)
@@ -43,6 +44,14 @@ func TestGuides(t *testing.T) {
 			t.Fatalf("a block in %q would go unchecked:\n%s", language, text)
 		}
 	}
+}
+
+// contented finds nothing wrong, in a review or in a conversation.
+func contented(request *fakemodel.Request) fakemodel.Reply {
+	if slices.ContainsFunc(request.Tools, func(t fakemodel.Tool) bool { return t.Name == "finish_review" }) {
+		return finishing(0)
+	}
+	return fakemodel.Reply{Text: "Looks fine."}
 }
 
 // A reader follows the guides in one shell, and keeps the ids that it is shown.

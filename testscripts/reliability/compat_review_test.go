@@ -50,13 +50,14 @@ type storedReview struct {
 	} `json:"findings"`
 }
 
-// reviewerReply reports two findings at the start of a review.
+// reviewerReply reports two findings at the start of a review, and finishes it.
 func reviewerReply(req *fakemodel.Request) (_ fakemodel.Reply, isReview bool) {
 	report := func(line int, quote string) fakemodel.Call {
 		return fakemodel.Call{Name: "report_finding", Arguments: fmt.Sprintf(
 			`{"path":"docs/app/app.go","line":%d,"quote":%q,"severity":"high","title":"Wrong","detail":"It is wrong."}`, line, quote)}
 	}
-	return fakemodel.Reply{Calls: []fakemodel.Call{report(2, "const port = 80"), report(4, "const user = 0")}},
+	finish := fakemodel.Call{Name: "finish_review", Arguments: `{"summary":"Two defects.","defects":2}`}
+	return fakemodel.Reply{Calls: []fakemodel.Call{report(2, "const port = 80"), report(4, "const user = 0"), finish}},
 		len(req.Messages) == 1 && strings.HasPrefix(req.Prompt(), "Review the change")
 }
 
@@ -78,9 +79,19 @@ func (s *site) review(client *host.Client) (id string) {
 	s.makeChange()
 	review, err := decode[storedReview](client.RuntimeTool("review", arguments{Path: "docs/app"}))
 	must(s.t, err)
+	s.expectOpenFindings(client, review.ID)
 	_, err = s.run("mcp-serve", "review", "dismiss", review.Findings[0].ID, "It is meant.")
 	must(s.t, err)
 	return review.ID
+}
+
+// expectOpenFindings checks the verdict, which the earliest reviews did not record.
+func (s *site) expectOpenFindings(client *host.Client, id string) {
+	s.t.Helper()
+	got, err := textOf(client.RuntimeTool("review_get", map[string]string{"review_id": id}))
+	if err != nil || !strings.Contains(got, `"verdict":"findings"`) {
+		s.t.Errorf("want a finished review with open findings, got %s, %v", got, err)
+	}
 }
 
 func (s *site) reviewed(client *host.Client, id string) (r reviewed) {
@@ -105,6 +116,7 @@ func (s *site) expectReviewToGoOn(client *host.Client, file string) {
 	if got := s.reviewed(client, want.Review.ID); !reflect.DeepEqual(got, want) {
 		s.t.Fatalf("it now reads as\n%+v\nwant\n%s", got, recorded)
 	}
+	s.expectOpenFindings(client, want.Review.ID)
 
 	// Only the stored copy of the file shows that nothing has changed.
 	again, err := decode[storedReview](client.RuntimeTool("review", map[string]string{"review_id": want.Review.ID}))

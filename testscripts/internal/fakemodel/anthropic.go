@@ -137,7 +137,7 @@ func (anthropic) render(req *Request, reply Reply) (head, tail []string) {
 	if reply.Truncated {
 		reason = "max_tokens"
 	}
-	if reply.Filtered {
+	if reply.Filtered || reply.Refused {
 		reason = "refusal"
 	}
 	return head, append(tail,

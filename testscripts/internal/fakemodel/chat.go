@@ -90,8 +90,12 @@ func (chat) render(req *Request, reply Reply) (head, tail []string) {
 	for _, piece := range halves(reply.Reasoning) {
 		head = append(head, delta(`"reasoning_content":%s`, quote(piece)))
 	}
+	field := "content"
+	if reply.Refused {
+		field = "refusal"
+	}
 	for _, piece := range halves(reply.Text) {
-		head = append(head, delta(`"content":%s`, quote(piece)))
+		head = append(head, delta(`%q:%s`, field, quote(piece)))
 	}
 	finish := "stop"
 	for i, call := range reply.Calls {

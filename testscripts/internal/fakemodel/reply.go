@@ -21,6 +21,8 @@ type Reply struct {
 	Truncated bool
 	// Filtered ends the reply as if a safety system had stopped it.
 	Filtered bool
+	// Refused marks the text as a refusal. Anthropic's only such mark is Filtered's.
+	Refused bool
 
 	// Stall sends the text, and then nothing until the client hangs up.
 	Stall bool

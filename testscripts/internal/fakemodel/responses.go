@@ -109,13 +109,16 @@ func (responses) render(req *Request, reply Reply) (head, tail []string) {
 	}
 	if reply.Text != "" {
 		const message = `{"type":"message","id":"msg_1","role":"assistant","status":%q,"content":[%s]}`
+		kind, part := "output_text", `{"type":"output_text","text":%s,"annotations":[]}`
+		if reply.Refused {
+			kind, part = "refusal", `{"type":"refusal","refusal":%s}`
+		}
 		head = append(head, added(fmt.Sprintf(message, "in_progress", "")))
 		for _, piece := range halves(reply.Text) {
-			head = append(head, event("response.output_text.delta",
+			head = append(head, event("response."+kind+".delta",
 				`"item_id":"msg_1","output_index":%d,"content_index":0,"delta":%s`, len(output), quote(piece)))
 		}
-		text := fmt.Sprintf(`{"type":"output_text","text":%s,"annotations":[]}`, quote(reply.Text))
-		tail = append(tail, done(fmt.Sprintf(message, "completed", text)))
+		tail = append(tail, done(fmt.Sprintf(message, "completed", fmt.Sprintf(part, quote(reply.Text)))))
 	}
 	for _, call := range reply.Calls {
 		const item = `{"type":"function_call","id":%s,"call_id":%s,"name":%s,"arguments":%s}`

@@ -97,6 +97,8 @@ func (s *script) apply(reply *fakemodel.Reply, verb, rest string) (err error) {
 	switch verb {
 	case "say":
 		reply.Text = rest
+	case "refuse":
+		reply.Text, reply.Refused = rest, true
 	case "think":
 		reply.Reasoning = rest
 	case "call":
