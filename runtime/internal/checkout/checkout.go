@@ -177,28 +177,38 @@ func (c *Checkout) check(e git.Entry) error {
 	if !ok || c.formerNames[e.Path] {
 		return errNotFound
 	}
-	return c.filter.Check(rel, e.Mode == git.Submodule || e.Mode == git.Directory)
+	return c.filter.Check(rel, isDir(e))
 }
 
 // followRenames hides those of a commit's files that have since been renamed to
 // what is hidden. That takes a diff, which is spared if all the given entries
 // are still in place.
 func (c *Checkout) followRenames(ctx context.Context, commit git.ID, entries ...git.Entry) error {
-	isGone := func(e git.Entry) bool {
-		_, err := os.Lstat(filepath.Join(c.repo.Top, e.Path))
-		return err != nil
-	}
-	if commit == "" || !slices.ContainsFunc(entries, isGone) {
+	if commit == "" || !slices.ContainsFunc(entries, c.isGone) {
 		return nil
 	}
 	changes, err := c.repo.Changes(ctx, git.Comparison{From: commit, Path: c.shared})
+	c.noteRenames(changes)
+	return err
+}
+
+// noteRenames takes changes that end at the work tree. A name that another file
+// has taken is that file's, which must not drop out of sight.
+func (c *Checkout) noteRenames(changes []git.Change) {
 	for _, change := range changes {
-		if change.Old.Path != "" && change.New.Path != "" && c.check(change.New) != nil {
+		if change.OldPath() != change.Path() && c.isGone(change.Old) && c.check(change.New) != nil {
 			c.formerNames[change.Old.Path] = true
 		}
 	}
-	return err
 }
+
+// isGone reports whether the work tree has nothing of an entry's kind at its path.
+func (c *Checkout) isGone(e git.Entry) bool {
+	info, err := os.Lstat(filepath.Join(c.repo.Top, e.Path))
+	return e.Path != "" && (err != nil || info.IsDir() != isDir(e))
+}
+
+func isDir(e git.Entry) bool { return e.Mode == git.Submodule || e.Mode == git.Directory }
 
 // linkTarget returns the path that a symlink leads to, unless that is hidden.
 // As on disk, a link to what is hidden is hidden itself.

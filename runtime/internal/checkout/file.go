@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/internal/text"
@@ -240,17 +241,21 @@ func (c *Checkout) atEnd(ctx context.Context, span Span, path string) (git.Entry
 	case span.To != "":
 		return c.repo.Lookup(ctx, span.To, path)
 	}
-	if _, err := os.Lstat(filepath.Join(c.repo.Top, path)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(filepath.Join(c.repo.Top, path)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return git.Entry{}, nil
 	}
 	return git.Entry{Path: path, Mode: git.Regular}, nil // Whatever else it is will fail to be read.
 }
 
-// Has reports whether either end of a span has something at path.
+// Has reports whether either end of a span has something at path. The index is
+// part of an end that is no commit.
 func (c *Checkout) Has(ctx context.Context, span Span, path string) (bool, error) {
 	entry, err := c.atEnd(ctx, span, path)
 	if err == nil && entry.Mode == "" && span.From != "" {
 		entry, err = c.repo.Lookup(ctx, span.From, path)
+	}
+	if err == nil && entry.Mode == "" && span.To == "" && path != "" {
+		return c.repo.Tracks(ctx, path)
 	}
 	return entry.Mode != "" || path == "", err
 }

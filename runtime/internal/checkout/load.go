@@ -56,6 +56,8 @@ func (p *pair) sides() []*version {
 	})
 }
 
+func (p *pair) hasLink() bool { return p.old.Mode == git.Symlink || p.new.Mode == git.Symlink }
+
 func (p *pair) size() int64 { return p.old.size + p.new.size }
 
 // isUnchangedInLFS reports whether the file in the work tree is the very one

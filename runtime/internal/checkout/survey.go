@@ -39,7 +39,8 @@ const (
 
 // Survey is [Source.Diff] for a reader who has to account for every path. It has
 // no hunks, but it has the [Facts], and the changes that only git's status lists.
-// Files that are not wanted, by their names and attributes, are not read.
+// Files that are not wanted, by their names and attributes, are not read, except
+// links, whose targets may hide them.
 func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted func(File) bool) (Diff, error) {
 	changes, err := c.changes(ctx, span.Comparison)
 	var extra unlisted
@@ -61,9 +62,9 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 		switch path := p.Path(); {
 		case extra.dirty[path]:
 			p.omission = Dirty
-		case p.Untracked && p.New.Mode == git.Submodule:
+		case span.ToWorkTree() && p.New.Mode == git.Submodule && !extra.submodules[path]:
 			p.omission = Nested
-		case !wanted(File{Path: path, OldPath: p.OldPath(), Facts: p.facts}):
+		case !p.hasLink() && !wanted(File{Path: path, OldPath: p.OldPath(), Facts: p.facts}):
 			p.omission = Unwanted
 		case extra.onlyStaged[path]:
 			p.notes = []string{"as it is staged; the working tree lacks this change"}
@@ -84,17 +85,19 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 	return d, c.fill(&d, pairs)
 }
 
-// unlisted are the paths that differ in a way that git's diff does not show.
-type unlisted struct{ onlyStaged, dirty map[string]bool }
+// unlisted is what git's diff does not show, by path. It gives any repository in the
+// work tree as a submodule, but only those in the index are.
+type unlisted struct{ onlyStaged, submodules, dirty map[string]bool }
 
 // addUnlisted returns one change for each path that git's status would list.
 func (c *Checkout) addUnlisted(ctx context.Context, span Span, changes []git.Change, paths []string) ([]git.Change, unlisted, error) {
+	c.noteRenames(changes) // What is only staged may come from a file that is now hidden.
 	changes = joinUntracked(changes)
 	listed := map[string]bool{}
 	for _, change := range changes {
 		listed[change.OldPath()], listed[change.Path()] = true, true
 	}
-	extra := unlisted{map[string]bool{}, map[string]bool{}}
+	extra := unlisted{map[string]bool{}, map[string]bool{}, map[string]bool{}}
 
 	staged, err := c.onlyStaged(ctx, span, listed)
 	if err != nil {
@@ -106,6 +109,7 @@ func (c *Checkout) addUnlisted(ctx context.Context, span Span, changes []git.Cha
 
 	submodules, err := c.repo.Submodules(ctx, c.shared)
 	for _, e := range submodules {
+		extra.submodules[e.Path] = true
 		change := git.Change{Old: e, New: e}
 		if err != nil || !touches(change, paths) {
 			continue
@@ -146,7 +150,7 @@ func (p *pair) noteUntracking() {
 // onlyStaged returns what is staged for paths that the work tree has put back as
 // they were. A commit would take it all the same.
 func (c *Checkout) onlyStaged(ctx context.Context, span Span, listed map[string]bool) ([]git.Change, error) {
-	sinceHead, err := c.changes(ctx, git.Comparison{From: span.Head, Staged: true, Path: c.shared})
+	sinceHead, err := c.repo.Changes(ctx, git.Comparison{From: span.Head, Staged: true, Path: c.shared})
 	sinceHead = slices.DeleteFunc(sinceHead, func(change git.Change) bool { return listed[change.Path()] })
 	if err != nil || len(sinceHead) == 0 || span.From == span.Head {
 		return sinceHead, err
@@ -155,7 +159,7 @@ func (c *Checkout) onlyStaged(ctx context.Context, span Span, listed map[string]
 	for _, change := range sinceHead {
 		uncommitted[change.Path()] = true
 	}
-	changes, err := c.changes(ctx, git.Comparison{From: span.From, Staged: true, Path: c.shared})
+	changes, err := c.repo.Changes(ctx, git.Comparison{From: span.From, Staged: true, Path: c.shared})
 	return slices.DeleteFunc(changes, func(change git.Change) bool { return !uncommitted[change.Path()] }), err
 }
 

@@ -193,16 +193,15 @@ func (r *Repository) untrackedEntry(path string) Entry {
 }
 
 // mayBeMoved returns the untracked files to which a deleted one may have been
-// moved. Git finds renames only among tracked files.
+// moved. Git finds renames only among tracked files. To track one that stands where
+// another was would undo that one's deletion or rename.
 func mayBeMoved(changes []Change, untracked map[string]bool) (paths []string) {
-	deleted := map[string]bool{}
+	vacated, anyDeleted := map[string]bool{}, false
 	for _, c := range changes {
-		if c.New.Path == "" {
-			deleted[c.Old.Path] = true
-		}
+		vacated[c.Old.Path], anyDeleted = true, anyDeleted || c.New.Path == ""
 	}
 	for path := range untracked {
-		if len(deleted) > 0 && !deleted[path] && !strings.HasSuffix(path, "/") {
+		if anyDeleted && !vacated[path] && !strings.HasSuffix(path, "/") {
 			paths = append(paths, path)
 		}
 	}

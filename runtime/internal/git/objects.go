@@ -59,6 +59,15 @@ func (r *Repository) Staged(ctx context.Context, path string) (Entry, error) {
 	return found, err
 }
 
+// Tracks reports whether the index has anything at or below path, even in conflict.
+func (r *Repository) Tracks(ctx context.Context, path string) (bool, error) {
+	if err := r.copyIndex(); err != nil {
+		return false, err
+	}
+	out, err := r.listFiles(path).output(ctx)
+	return out != "", err
+}
+
 // Submodules returns those that the index has at or below path.
 func (r *Repository) Submodules(ctx context.Context, path string) (found []Entry, _ error) {
 	err := r.eachStaged(ctx, path, func(e Entry) {
