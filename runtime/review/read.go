@@ -8,22 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"openprogram.internal/authority"
 	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/internal/worktree"
-	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
-)
-
-// A review reads only what the owner's rules allow to all of these tools.
-const (
-	// ToolName is that of the tool that starts a round.
-	ToolName = "review"
-	diffTool = "shared_diff"
-	readTool = "shared_read"
 )
 
 const (
@@ -39,14 +29,6 @@ func WorkTree(dir string) string {
 		return tree.Dir
 	}
 	return ""
-}
-
-// claim takes the sole right to change a review, for a caller that may read changes.
-func (s Service) claim(ctx context.Context, call *tool.Call, id string) (*sessions.ReviewClaim, sessions.Review, error) {
-	if !call.MayCall(diffTool) {
-		return nil, sessions.Review{}, tool.Fail(tool.InvalidValue, "review needs shared_diff, which this caller cannot call on this path; have the owner run `mcp-serve expose shared_diff`, or check the rules", nil)
-	}
-	return s.Store.ClaimReview(ctx, id)
 }
 
 // read returns the change that is the review's subject, with all else that a round
@@ -116,10 +98,8 @@ func (s Service) readSubject(ctx context.Context, repo *checkout.Checkout, subje
 	if err != nil {
 		return nil, err
 	}
-	for _, path := range subject.Paths[:len(given)] {
-		if has, err := repo.Has(ctx, c.diff.Span, path); err != nil || !has {
-			return nil, cmp.Or(err, tool.Fail(tool.NotFound, "a path names no file on either side of the change; if it is a revision, give it as commit or as base", nil))
-		}
+	if has, err := repo.HasAll(ctx, c.diff.Span, subject.Paths[:len(given)]); err != nil || !has {
+		return nil, cmp.Or(err, tool.Fail(tool.NotFound, "a path names no file on either side of the change; if it is a revision, give it as commit or as base", nil))
 	}
 	*subject, c.compared = pin(*subject, c.diff.Span), c.mask(describe(*subject, c.diff))
 	return c, c.addHunks(ctx, repo)
@@ -197,39 +177,6 @@ func (s Service) hasUncoveredCommits(ctx context.Context, repo *checkout.Checkou
 	}
 	reviews, err := s.Store.RecentReviews(ctx, c.diff.Top)
 	return !isCovered(commits, reviews), err
-}
-
-// source reads as shared_diff would, and under the rules for review as well.
-func (s Service) source(call *tool.Call, path string) (checkout.Source, error) {
-	source, err := s.Source(call, path)
-	restricted := source.Restricted
-	source.Restricted = func(p authority.Path) bool { return restricted(p) || call.Restricted(ToolName, p) }
-	return source, err
-}
-
-// lastPath is what the last round read.
-func (s Service) lastPath(review *sessions.Review) string {
-	if review.WorkTree == "" {
-		return ""
-	}
-	return filepath.Join(s.topOf(review), review.Subject.Paths[0])
-}
-
-// topOf is the last round's work tree or, for a host that cannot see it and works
-// in another of the repository's, that one.
-func (s Service) topOf(review *sessions.Review) string {
-	project := s.Settings.Project
-	isShown := func(p share.Place) bool { return p.Folder.Filter(nil).Check(p.Rel, true) == nil }
-	if project != nil && project.Repository() == review.Repository && !slices.ContainsFunc(s.Shares.Places(review.WorkTree), isShown) {
-		return project.Dir()
-	}
-	return review.WorkTree
-}
-
-// hides returns a test of whether a path of a stored review is hidden today.
-func (s Service) hides(call *tool.Call, review *sessions.Review) (func(path string) bool, error) {
-	source, err := s.source(call, s.lastPath(review))
-	return source.Hides(s.topOf(review)), err
 }
 
 // leftBehind returns the paths that earlier rounds knew and the change lacks.
@@ -310,22 +257,4 @@ func (c *change) compareWithKept(ctx context.Context, claim *sessions.ReviewClai
 		*updates[i] = newPatch(updates[i].file, updates[i].since, hunks[i])
 	}
 	return err
-}
-
-// stillShared reports whether the config of the moment lets the caller see
-// what the round read under an earlier one.
-func (r *round) stillShared() bool {
-	now, err := r.Runner.Settings()
-	if err != nil || now == r.Settings {
-		return err == nil
-	}
-	diff := r.change.diff
-	isRestricted := func(f *file) bool {
-		abs := filepath.Join(diff.Top, f.Path)
-		return slices.ContainsFunc([]string{readTool, diffTool, ToolName}, func(name string) bool {
-			return now.Gate.Restricts(name, authority.Path{Named: abs, Real: abs})
-		})
-	}
-	return now.Gate.OffersBuiltin(r.call.Caller.Identity, diffTool) &&
-		slices.Contains(now.Shares, diff.Folder.Name()) && !slices.ContainsFunc(r.change.files, isRestricted)
 }

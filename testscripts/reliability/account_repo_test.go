@@ -58,7 +58,7 @@ type sampleRepo struct {
 func newSampleRepo(t *testing.T, rng *rand.Rand) *sampleRepo {
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	r := &sampleRepo{t: t, rng: rng, dir: filepath.Join(top, "app"), oddity: oneOf(rng, 1, 4, 7)}
+	r := &sampleRepo{t: t, rng: rng, dir: filepath.Join(top, "app"), oddity: pick(rng, 1, 4, 7)}
 	must(t, os.Mkdir(r.dir, 0o700))
 	r.tree, err = os.OpenRoot(r.dir)
 	must(t, err)
@@ -80,7 +80,7 @@ func newSampleRepo(t *testing.T, rng *rand.Rand) *sampleRepo {
 	if r.chance(9) {
 		r.makeHistory()
 	}
-	r.work(oneOf(rng, 0, 1, 2, 4, 8, 16))
+	r.work(pick(rng, 0, 1, 2, 4, 8, 16))
 	return r
 }
 
@@ -130,7 +130,7 @@ func (r *sampleRepo) merge() {
 }
 
 func (r *sampleRepo) commit() {
-	r.git("add", "--all", "--ignore-errors", oneOf(r.rng, "--force", "--no-force"))
+	r.git("add", "--all", "--ignore-errors", pick(r.rng, "--force", "--no-force"))
 	r.git("commit", "--allow-empty", "--message=Work")
 }
 
@@ -139,7 +139,7 @@ func (r *sampleRepo) work(steps int) {
 	stage := func(name string) { r.git("add", "--force", "--", name) }
 	for range steps {
 		name := r.file()
-		oneOf(r.rng,
+		pick(r.rng,
 			func() { r.edit(name) },
 			func() { r.edit(name) },
 			func() { r.edit(name); stage(name); r.edit(name) },
@@ -160,8 +160,8 @@ func (r *sampleRepo) work(steps int) {
 			func() { r.remove(name); r.link(name) },
 			func() { r.replaceByFolder(name) },
 			func() { r.replaceFolder(path.Dir(name)) },
-			func() { oneOf(r.rng, r.ignoreMore, r.markGenerated)() },
-			func() { r.nest(oneOf(r.rng, name, r.newName(), r.newName())) },
+			func() { pick(r.rng, r.ignoreMore, r.markGenerated)() },
+			func() { r.nest(pick(r.rng, name, r.newName(), r.newName())) },
 			r.changeSubmodule,
 			r.changeSubmodule,
 		)()
@@ -184,7 +184,7 @@ func (r *sampleRepo) put(name string) {
 	} else if r.chance(2) {
 		r.link(name)
 	} else {
-		r.write(name, oneOf(r.rng, "", pngStart+r.lines(8), binaryStart+r.lines(8), generatedStart+r.lines(8), r.lines(8)))
+		r.write(name, pick(r.rng, "", pngStart+r.lines(8), binaryStart+r.lines(8), generatedStart+r.lines(8), r.lines(8)))
 	}
 }
 
@@ -193,7 +193,7 @@ func (r *sampleRepo) write(name, content string) {
 }
 
 func (r *sampleRepo) link(name string) {
-	target := strings.Repeat("../", strings.Count(name, "/")) + oneOf(r.rng, linkTargets...)
+	target := strings.Repeat("../", strings.Count(name, "/")) + pick(r.rng, linkTargets...)
 	r.note("link to "+target, name, cmp.Or(r.makeRoom(name), r.tree.Symlink(target, name)))
 }
 
@@ -260,7 +260,7 @@ func (r *sampleRepo) commitIn(name string) {
 
 // addSubmodule adds one that holds its own .git, or else one that is in .gitmodules.
 func (r *sampleRepo) addSubmodule() {
-	name := oneOf(r.rng, "", "src/", "vendor/") + r.tag()
+	name := pick(r.rng, "", "src/", "vendor/") + r.tag()
 	r.nest(name)
 	if r.chance(5) {
 		r.git("add", "--", name)
@@ -276,8 +276,8 @@ func (r *sampleRepo) changeSubmodule() {
 		r.addSubmodule()
 		return
 	}
-	name := oneOf(r.rng, repositories...)
-	oneOf(r.rng,
+	name := pick(r.rng, repositories...)
+	pick(r.rng,
 		func() { r.commitIn(name) },
 		func() { r.commitIn(name); r.git("add", "--", name) },
 		func() { r.edit(name + "/inner") },
@@ -295,7 +295,7 @@ func (r *sampleRepo) changeSubmodule() {
 // file returns one that steps may change, or else a new name.
 func (r *sampleRepo) file() string {
 	if files, _ := r.walk(); len(files) > 0 {
-		return oneOf(r.rng, files...)
+		return pick(r.rng, files...)
 	}
 	return r.newName()
 }
@@ -333,7 +333,7 @@ func (r *sampleRepo) newName() string {
 	if r.chance(r.oddity) {
 		names = otherNames
 	}
-	return oneOf(r.rng, folders...) + fmt.Sprintf(oneOf(r.rng, names...), r.tag())
+	return pick(r.rng, folders...) + fmt.Sprintf(pick(r.rng, names...), r.tag())
 }
 
 func (r *sampleRepo) tag() string {
@@ -351,8 +351,6 @@ func (r *sampleRepo) lines(n int) string {
 }
 
 func (r *sampleRepo) chance(inTen int) bool { return r.rng.IntN(10) < inTen }
-
-func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
 func (r *sampleRepo) git(args ...string) {
 	r.note("git", args, r.command(args...).Run())

@@ -100,7 +100,7 @@ func (r *sampleRepo) chooseSubject(byTool bool) (s reviewSubject, rows []account
 		s.Staged, span.to = true, "--cached"
 	}
 	for r.chance(2) {
-		s.Exclude = append(s.Exclude, oneOf(r.rng, "*.snap", "*.pem", "*.txt", "src/", "deep", "/a b", "vendor", "src/**/*.go", "n?x*", `\[id\]`))
+		s.Exclude = append(s.Exclude, pick(r.rng, "*.snap", "*.pem", "*.txt", "src/", "deep", "/a b", "vendor", "src/**/*.go", "n?x*", `\[id\]`))
 	}
 	if r.chance(3) {
 		s.Paths = r.choosePaths(span, byTool)
@@ -116,7 +116,7 @@ func (r *sampleRepo) chooseSubject(byTool bool) (s reviewSubject, rows []account
 // hidden, and those that lead to another repository or folder.
 func (r *sampleRepo) choosePaths(span gitSpan, byTool bool) (paths []string) {
 	for _, c := range r.changes(span) {
-		name := oneOf(r.rng, c.old.path, c.new.path, path.Dir(c.new.path))
+		name := pick(r.rng, c.old.path, c.new.path, path.Dir(c.new.path))
 		leadsAway := false
 		for dir := name; dir != "."; dir = path.Dir(dir) {
 			_, err := r.tree.Readlink(dir)

@@ -153,13 +153,9 @@ func (t *partTurn) overflow(req *fakemodel.Request) fakemodel.Reply {
 		fmt.Sprintf("prompt is too long: %d tokens > %d maximum", req.Tokens(), req.Tokens()*9/10))}
 }
 
-func (t *partTurn) refuse(req *fakemodel.Request) fakemodel.Reply {
+func (t *partTurn) refuse(*fakemodel.Request) fakemodel.Reply {
 	t.withheld = true
-	if req.API == fakemodel.Chat {
-		return fakemodel.Reply{Raw: []byte(`data: {"choices":[{"index":0,"delta":{"refusal":"I cannot."},"finish_reason":"stop"}]}` + "\n\ndata: [DONE]\n\n")}
-	}
-	return fakemodel.Reply{Raw: []byte(`data: {"type":"response.completed","response":{"status":"completed","output":[` +
-		`{"type":"message","role":"assistant","content":[{"type":"refusal","refusal":"I cannot."}]}]}}` + "\n\n")}
+	return fakemodel.Reply{Text: "I cannot.", Refused: true}
 }
 
 // writeCalls stops being a fault once the server has fallen back to prompted tools.

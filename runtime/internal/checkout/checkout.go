@@ -16,7 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"openprogram.internal/runtime/gate"
@@ -165,7 +164,7 @@ func (c *Checkout) admit(rel string) (string, error) {
 // inShare returns a path of the repository relative to the share. It is false
 // for one outside the share, or one that git could not have checked out.
 func (c *Checkout) inShare(path string) (rel string, ok bool) {
-	if path == "." || path != filepath.Clean(path) || !filepath.IsLocal(path) || !within(c.shared, path) {
+	if path == "." || path != filepath.Clean(path) || !filepath.IsLocal(path) || !git.Within(c.shared, path) {
 		return "", false
 	}
 	return below(c.folder.Dir(), filepath.Join(c.repo.Top, path)), true
@@ -237,9 +236,4 @@ func below(dir, abs string) string {
 		return rel
 	}
 	return ""
-}
-
-// within reports whether path is dir or lies below it. An empty dir is the top.
-func within(dir, path string) bool {
-	return dir == "" || path == dir || strings.HasPrefix(path, dir+"/")
 }

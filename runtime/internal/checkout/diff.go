@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/share"
@@ -36,7 +35,7 @@ func (s Source) Diff(ctx context.Context, subject Subject, contextLines int) (Di
 		if err != nil {
 			return Diff{}, err
 		}
-		d, pairs, err := c.begin(ctx, span, changes, []string{c.path})
+		d, pairs, err := c.begin(ctx, span, changes, scopeOf(c.path))
 		if err == nil {
 			err = c.load(ctx, pairs, span.ToWorkTree())
 		}
@@ -66,13 +65,13 @@ func (c *Checkout) changes(ctx context.Context, between git.Comparison) ([]git.C
 	return changes, errors.Join(c.followRenames(ctx, between.From, before...), c.followRenames(ctx, between.To, after...))
 }
 
-// begin returns a diff without its files, and those of the changes at the paths
+// begin returns a diff without its files, and those of the changes in a scope
 // whose names may all be seen.
-func (c *Checkout) begin(ctx context.Context, span Span, changes []git.Change, paths []string) (d Diff, visible []*pair, _ error) {
+func (c *Checkout) begin(ctx context.Context, span Span, changes []git.Change, within scope) (d Diff, visible []*pair, _ error) {
 	branch, err := c.repo.Branch(ctx)
 	d = Diff{Span: span, Folder: c.folder, Top: c.repo.Top, Branch: c.clean(branch)}
 	for _, change := range changes {
-		if !touches(change, paths) {
+		if !within.holds(change.Path()) && !within.holds(change.OldPath()) {
 			continue
 		}
 		switch err := c.checkNames(change); {
@@ -89,12 +88,18 @@ func (c *Checkout) begin(ctx context.Context, span Span, changes []git.Change, p
 	return d, visible, err
 }
 
-// touches reports whether either of a change's names is at or below any of the paths.
-func touches(change git.Change, paths []string) bool {
-	return slices.ContainsFunc(paths, func(dir string) bool {
-		return within(dir, change.Path()) || within(dir, change.OldPath())
-	})
+// A scope is some paths, with all that lies below them.
+type scope map[string]bool
+
+func scopeOf(paths ...string) scope {
+	s := scope{}
+	for _, path := range paths {
+		s[path] = true
+	}
+	return s
 }
+
+func (s scope) holds(path string) bool { return s[path] || path != "" && s.holds(git.Dir(path)) }
 
 func (c *Checkout) checkNames(change git.Change) (err error) {
 	for _, side := range []git.Entry{change.Old, change.New} {

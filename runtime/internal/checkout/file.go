@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -196,17 +197,29 @@ func (c *Checkout) Compare(ctx context.Context, pairs []git.Texts, contextLines 
 // sides. A file that is not there is empty. One that is hidden, binary, unreadable
 // or over the limits of a diff is left out.
 func (c *Checkout) Unchanged(ctx context.Context, span Span, paths []string) (files []File, _ error) {
-	var pairs []*pair
+	var visible []string
 	for _, path := range paths {
-		entry, err := c.find(ctx, span, path)
-		if err != nil {
+		if err := c.check(git.Entry{Path: path}); err == nil {
+			visible = append(visible, path)
+		} else if share.IsFault(err) {
 			return nil, err
 		}
-		if entry.Path != "" && slices.Contains([]git.Mode{"", git.Regular, git.Executable}, entry.Mode) {
+	}
+	found, err := c.atEnd(ctx, span, visible)
+	if err == nil {
+		err = c.followRenames(ctx, span.To, slices.Collect(maps.Values(found))...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var pairs []*pair
+	for _, path := range visible {
+		entry := cmp.Or(found[path], git.Entry{Path: path})
+		if !c.formerNames[path] && slices.Contains([]git.Mode{"", git.Regular, git.Executable}, entry.Mode) {
 			pairs = append(pairs, newPair(git.Change{New: entry}))
 		}
 	}
-	err := c.load(ctx, pairs, span.ToWorkTree())
+	err = c.load(ctx, pairs, span.ToWorkTree())
 	for _, p := range pairs {
 		if f := c.describe(p); f.Omission == "" {
 			f.Status, f.Notes, f.Texts.Old = "", nil, f.Texts.New
@@ -216,46 +229,34 @@ func (c *Checkout) Unchanged(ctx context.Context, span Span, paths []string) (fi
 	return files, err
 }
 
-// find looks at the end of a span. It returns an entry without a path for what may
-// not be seen, and one without a mode for what is not there.
-func (c *Checkout) find(ctx context.Context, span Span, path string) (git.Entry, error) {
-	entry := git.Entry{Path: path}
-	if err := c.check(entry); err != nil {
-		return git.Entry{}, share.OnlyFault(err)
+// atEnd returns what the end of a span has at those of the paths where it has anything.
+func (c *Checkout) atEnd(ctx context.Context, span Span, paths []string) (map[string]git.Entry, error) {
+	if !span.ToWorkTree() {
+		return c.repo.Lookup(ctx, span.To, paths...)
 	}
-	found, err := c.atEnd(ctx, span, path)
-	if err != nil || found.Path == "" {
-		return entry, err
-	}
-	if err := c.followRenames(ctx, span.To, found); err != nil || c.formerNames[path] {
-		return git.Entry{}, err
+	found := map[string]git.Entry{}
+	for _, path := range paths {
+		if _, err := os.Lstat(filepath.Join(c.repo.Top, path)); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			found[path] = git.Entry{Path: path, Mode: git.Regular} // Whatever else it is will fail to be read.
+		}
 	}
 	return found, nil
 }
 
-// atEnd returns the zero Entry if the end of a span has nothing at path.
-func (c *Checkout) atEnd(ctx context.Context, span Span, path string) (git.Entry, error) {
-	switch {
-	case span.Staged:
-		return c.repo.Staged(ctx, path)
-	case span.To != "":
-		return c.repo.Lookup(ctx, span.To, path)
+// HasAll reports whether each of the paths is at one end of a span or the other. The
+// index is part of an end that is no commit.
+func (c *Checkout) HasAll(ctx context.Context, span Span, paths []string) (bool, error) {
+	missing := slices.Clone(paths)
+	strike := func(found map[string]git.Entry, err error) error {
+		missing = slices.DeleteFunc(missing, func(path string) bool { return found[path] != git.Entry{} })
+		return err
 	}
-	if _, err := os.Lstat(filepath.Join(c.repo.Top, path)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return git.Entry{}, nil
+	err := strike(c.atEnd(ctx, span, missing))
+	if err == nil && span.ToWorkTree() {
+		err = strike(c.repo.Lookup(ctx, "", missing...))
 	}
-	return git.Entry{Path: path, Mode: git.Regular}, nil // Whatever else it is will fail to be read.
-}
-
-// Has reports whether either end of a span has something at path. The index is
-// part of an end that is no commit.
-func (c *Checkout) Has(ctx context.Context, span Span, path string) (bool, error) {
-	entry, err := c.atEnd(ctx, span, path)
-	if err == nil && entry.Mode == "" && span.From != "" {
-		entry, err = c.repo.Lookup(ctx, span.From, path)
+	if err == nil && span.From != "" {
+		err = strike(c.repo.Lookup(ctx, span.From, missing...))
 	}
-	if err == nil && entry.Mode == "" && span.To == "" && path != "" {
-		return c.repo.Tracks(ctx, path)
-	}
-	return entry.Mode != "" || path == "", err
+	return len(missing) == 0, err
 }

@@ -91,7 +91,8 @@ func (s Source) Read(ctx context.Context, revision string) (string, error) {
 		}
 		path := c.path
 		for range maxLinks {
-			entry, err := c.repo.Lookup(ctx, commit, path)
+			found, err := c.repo.Lookup(ctx, commit, path)
+			entry := found[path]
 			if err == nil {
 				err = c.followRenames(ctx, commit, entry)
 			}

@@ -42,15 +42,16 @@ const (
 // Files that are not wanted, by their names and attributes, are not read, except
 // links, whose targets may hide them.
 func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted func(File) bool) (Diff, error) {
+	within := scopeOf(paths...)
 	changes, err := c.changes(ctx, span.Comparison)
 	var extra unlisted
 	if err == nil && span.ToWorkTree() {
-		changes, extra, err = c.addUnlisted(ctx, span, changes, paths)
+		changes, extra, err = c.addUnlisted(ctx, span, changes, within)
 	}
 	if err != nil {
 		return Diff{}, err
 	}
-	d, pairs, err := c.begin(ctx, span, changes, paths)
+	d, pairs, err := c.begin(ctx, span, changes, within)
 	if err == nil {
 		err = c.addMarks(ctx, span.From, pairs)
 	}
@@ -90,7 +91,7 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 type unlisted struct{ onlyStaged, submodules, dirty map[string]bool }
 
 // addUnlisted returns one change for each path that git's status would list.
-func (c *Checkout) addUnlisted(ctx context.Context, span Span, changes []git.Change, paths []string) ([]git.Change, unlisted, error) {
+func (c *Checkout) addUnlisted(ctx context.Context, span Span, changes []git.Change, within scope) ([]git.Change, unlisted, error) {
 	c.noteRenames(changes) // What is only staged may come from a file that is now hidden.
 	changes = joinUntracked(changes)
 	listed := map[string]bool{}
@@ -110,12 +111,11 @@ func (c *Checkout) addUnlisted(ctx context.Context, span Span, changes []git.Cha
 	submodules, err := c.repo.Submodules(ctx, c.shared)
 	for _, e := range submodules {
 		extra.submodules[e.Path] = true
-		change := git.Change{Old: e, New: e}
-		if err != nil || !touches(change, paths) {
+		if err != nil || !within.holds(e.Path) {
 			continue
 		}
 		if extra.dirty[e.Path], err = c.isDirty(ctx, c.repo, "", e.Path); extra.dirty[e.Path] && !listed[e.Path] {
-			changes = append(changes, change)
+			changes = append(changes, git.Change{Old: e, New: e})
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b git.Change) int { return strings.Compare(a.Path(), b.Path()) })

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -157,7 +156,7 @@ func (r *Repository) workTreeChanges(ctx context.Context, c Comparison) ([]Chang
 	if err := r.markFiltered(ctx, changes); err != nil {
 		return nil, err
 	}
-	return r.settleFiltered(ctx, c, changes)
+	return r.settleFiltered(ctx, changes)
 }
 
 // unsettled returns the paths that are untracked, and those in conflict. A
@@ -222,64 +221,3 @@ func (r *Repository) track(ctx context.Context, paths []string) error {
 	return err
 }
 
-// markFiltered sets [Change.Filtered] where an attribute names a filter that
-// the real settings define.
-func (r *Repository) markFiltered(ctx context.Context, changes []Change) error {
-	filters := map[string]bool{}
-	for _, s := range r.settings {
-		if s.kind() == "filter.*.clean" || s.kind() == "filter.*.process" {
-			filters[s.subsection] = true
-		}
-	}
-	var paths []string
-	for _, c := range changes {
-		if c.Old.ID != "" && c.New.Mode != "" && c.New.ID == "" && filepath.IsLocal(c.New.Path) {
-			paths = append(paths, c.New.Path)
-		}
-	}
-	if len(filters) == 0 || paths == nil {
-		return nil
-	}
-	values, err := r.checkAttributes(paths, "filter").attributes(ctx)
-	for i, c := range changes {
-		changes[i].Filtered = c.New.ID == "" && filters[values[Attribute{c.New.Path, "filter"}]]
-	}
-	return err
-}
-
-// settleFiltered takes the index's word for the filtered files that are older than
-// it. Git doubts the entry of a file that was written in the same second as the
-// index, and compares the content, which always differs without the filter. But the
-// git that wrote the index had the filter, and has marked any entry that was wrong.
-func (r *Repository) settleFiltered(ctx context.Context, c Comparison, changes []Change) ([]Change, error) {
-	index, indexErr := os.Stat(r.index)
-	isSettled := func(c Change) bool {
-		if !c.Filtered || c.Untracked || c.Conflicted || c.Old.Path != c.New.Path || indexErr != nil {
-			return false
-		}
-		file, err := os.Lstat(filepath.Join(r.Top, c.New.Path))
-		return err == nil && file.ModTime().Before(index.ModTime())
-	}
-	if !slices.ContainsFunc(changes, isSettled) {
-		return changes, nil
-	}
-	later := index.ModTime().Add(time.Minute)
-	if err := cmp.Or(r.copyIndex(), os.Chtimes(filepath.Join(r.standIn.Own, "index"), later, later)); err != nil {
-		return nil, err
-	}
-	trusting, err := r.diff(ctx, c)
-	stored := map[string]ID{}
-	for _, c := range trusting {
-		stored[c.Path()] = c.New.ID
-	}
-	var kept []Change
-	for _, c := range changes {
-		if id, differs := stored[c.Path()]; !isSettled(c) {
-			kept = append(kept, c)
-		} else if differs {
-			c.New.ID, c.Filtered = id, id == ""
-			kept = append(kept, c)
-		}
-	}
-	return kept, err
-}

@@ -31,46 +31,50 @@ type Entry struct {
 	ID ID
 }
 
-// Lookup returns the zero Entry if the commit has nothing at path.
-func (r *Repository) Lookup(ctx context.Context, commit ID, path string) (Entry, error) {
-	if path == "" {
-		return Entry{Mode: Directory}, nil
+// Lookup returns what a commit has at those of the paths where it has anything.
+// Without a commit it looks in the index, where a path in conflict has no mode.
+func (r *Repository) Lookup(ctx context.Context, commit ID, paths ...string) (map[string]Entry, error) {
+	found, wanted := map[string]Entry{}, map[string]bool{}
+	for _, path := range paths {
+		wanted[path] = true
 	}
-	out, err := r.command("ls-tree", "-z", string(commit), "--", path).output(ctx)
-	for _, record := range records(out) {
-		facts, name, _ := strings.Cut(record, "\t")
-		if fields := strings.Fields(facts); err == nil && name == path && len(fields) == 3 {
-			return Entry{Path: path, Mode: Mode(fields[0]), ID: parseID(fields[2])}, nil
-		}
+	if wanted[""] {
+		found[""] = Entry{Mode: Directory}
 	}
-	return Entry{}, err
-}
-
-// Staged is [Repository.Lookup] in the index. A path in conflict has no entry.
-func (r *Repository) Staged(ctx context.Context, path string) (Entry, error) {
-	var found Entry
-	err := r.eachStaged(ctx, path, func(e Entry) {
-		if e.Path == path {
-			found = e
-		} else {
-			found = Entry{Path: path, Mode: Directory}
+	if len(found) == len(wanted) {
+		return found, nil
+	}
+	return found, r.eachEntry(ctx, commit, commonPath(paths), func(e Entry) {
+		for ; e.Path != ""; e = (Entry{Path: Dir(e.Path), Mode: Directory}) {
+			if wanted[e.Path] {
+				found[e.Path] = e
+			}
 		}
 	})
-	return found, err
 }
 
-// Tracks reports whether the index has anything at or below path, even in conflict.
-func (r *Repository) Tracks(ctx context.Context, path string) (bool, error) {
-	if err := r.copyIndex(); err != nil {
-		return false, err
+// Dir returns the folder that holds a path. The top is "".
+func Dir(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }
+
+// commonPath returns the longest path that all the others are at or below.
+func commonPath(paths []string) string {
+	common := paths[0]
+	for _, path := range paths {
+		for !Within(common, path) {
+			common = Dir(common)
+		}
 	}
-	out, err := r.listFiles(path).output(ctx)
-	return out != "", err
+	return common
+}
+
+// Within reports whether path is dir or lies below it.
+func Within(dir, path string) bool {
+	return dir == "" || path == dir || strings.HasPrefix(path, dir+"/")
 }
 
 // Submodules returns those that the index has at or below path.
 func (r *Repository) Submodules(ctx context.Context, path string) (found []Entry, _ error) {
-	err := r.eachStaged(ctx, path, func(e Entry) {
+	err := r.eachEntry(ctx, "", path, func(e Entry) {
 		if e.Mode == Submodule {
 			found = append(found, e)
 		}
@@ -78,23 +82,37 @@ func (r *Repository) Submodules(ctx context.Context, path string) (found []Entry
 	return found, err
 }
 
-// eachStaged keeps no list, since an index may have millions of entries.
-func (r *Repository) eachStaged(ctx context.Context, path string, visit func(Entry)) error {
-	if err := r.copyIndex(); err != nil {
+// eachEntry visits the files at or below path, in a commit or else in the index. It
+// keeps no list, since there may be millions.
+func (r *Repository) eachEntry(ctx context.Context, commit ID, path string, visit func(Entry)) error {
+	list := r.listFiles(path, "--stage")
+	if commit != "" {
+		list = r.command(append([]string{"ls-tree", "-z", "-r", string(commit)}, pathspec(path)...)...)
+	} else if err := r.copyIndex(); err != nil {
 		return err
 	}
-	return r.listFiles(path, "--stage").stream(ctx, func(stdout *bufio.Reader) error {
+	return list.stream(ctx, func(stdout *bufio.Reader) error {
 		for {
-			record, err := stdout.ReadString(0) // "MODE ID STAGE", a tab, and the path
+			record, err := stdout.ReadString(0)
 			if err != nil {
 				return unlessEOF(err)
 			}
-			facts, name, _ := strings.Cut(strings.TrimSuffix(record, "\x00"), "\t")
-			if fields := strings.Fields(facts); len(fields) == 3 && fields[2] == "0" {
-				visit(Entry{Path: name, Mode: Mode(fields[0]), ID: parseID(fields[1])})
-			}
+			visit(parseEntry(strings.TrimSuffix(record, "\x00")))
 		}
 	})
+}
+
+// parseEntry reads a tree's "MODE TYPE ID" or the index's "MODE ID STAGE", a tab, and the path.
+func parseEntry(record string) Entry {
+	facts, path, _ := strings.Cut(record, "\t")
+	switch fields := strings.Fields(facts); {
+	case len(fields) != 3:
+	case fields[2] == "0":
+		return Entry{Path: path, Mode: Mode(fields[0]), ID: parseID(fields[1])}
+	case len(fields[2]) > 1:
+		return Entry{Path: path, Mode: Mode(fields[0]), ID: parseID(fields[2])}
+	}
+	return Entry{Path: path}
 }
 
 func unlessEOF(err error) error {

@@ -1,0 +1,80 @@
+package review
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/runtime/internal/checkout"
+	"openprogram.internal/runtime/share"
+	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
+)
+
+// A review reads only what the owner's rules allow to all of these tools.
+const (
+	// ToolName is that of the tool that starts a round.
+	ToolName = "review"
+	diffTool = "shared_diff"
+	readTool = "shared_read"
+)
+
+// claim takes the sole right to change a review, for a caller that may read changes.
+func (s Service) claim(ctx context.Context, call *tool.Call, id string) (*sessions.ReviewClaim, sessions.Review, error) {
+	if !call.MayCall(diffTool) {
+		return nil, sessions.Review{}, tool.Fail(tool.InvalidValue, "review needs shared_diff, which this caller cannot call on this path; have the owner run `mcp-serve expose shared_diff`, or check the rules", nil)
+	}
+	return s.Store.ClaimReview(ctx, id)
+}
+
+// source reads as shared_diff would, and under the rules for review as well.
+func (s Service) source(call *tool.Call, path string) (checkout.Source, error) {
+	source, err := s.Source(call, path)
+	restricted := source.Restricted
+	source.Restricted = func(p authority.Path) bool { return restricted(p) || call.Restricted(ToolName, p) }
+	return source, err
+}
+
+// lastPath is what the last round read.
+func (s Service) lastPath(review *sessions.Review) string {
+	if review.WorkTree == "" {
+		return ""
+	}
+	return filepath.Join(s.topOf(review), review.Subject.Paths[0])
+}
+
+// topOf is the last round's work tree or, for a host that cannot see it and works
+// in another of the repository's, that one.
+func (s Service) topOf(review *sessions.Review) string {
+	project := s.Settings.Project
+	isShown := func(p share.Place) bool { return p.Folder.Filter(nil).Check(p.Rel, true) == nil }
+	if project != nil && project.Repository() == review.Repository && !slices.ContainsFunc(s.Shares.Places(review.WorkTree), isShown) {
+		return project.Dir()
+	}
+	return review.WorkTree
+}
+
+// hides returns a test of whether a path of a stored review is hidden today.
+func (s Service) hides(call *tool.Call, review *sessions.Review) (func(path string) bool, error) {
+	source, err := s.source(call, s.lastPath(review))
+	return source.Hides(s.topOf(review)), err
+}
+
+// stillShared reports whether the config of the moment lets the caller see
+// what the round read under an earlier one.
+func (r *round) stillShared() bool {
+	now, err := r.Runner.Settings()
+	if err != nil || now == r.Settings {
+		return err == nil
+	}
+	diff := r.change.diff
+	isRestricted := func(f *file) bool {
+		abs := filepath.Join(diff.Top, f.Path)
+		return slices.ContainsFunc([]string{readTool, diffTool, ToolName}, func(name string) bool {
+			return now.Gate.Restricts(name, authority.Path{Named: abs, Real: abs})
+		})
+	}
+	return now.Gate.OffersBuiltin(r.call.Caller.Identity, diffTool) &&
+		slices.Contains(now.Shares, diff.Folder.Name()) && !slices.ContainsFunc(r.change.files, isRestricted)
+}
