@@ -17,9 +17,11 @@ type Finding struct {
 	Place
 	// Stale is set once the quoted code has changed.
 	Stale bool `json:"stale"`
-	// Hidden is set while its file may not be seen.
-	Hidden  bool     `json:"hidden,omitempty"`
-	Reports []Report `json:"reports"`
+	// Hidden is set while its file may not be seen, or one of those that its
+	// reports tell of, which are in Mentions.
+	Hidden   bool     `json:"hidden,omitempty"`
+	Mentions []string `json:"mentions,omitempty"`
+	Reports  []Report `json:"reports"`
 	// Change is the digest of the change in which it was last reported.
 	Change string `json:"change"`
 	// Reason is why it was dismissed. ByOwner means that a [Dismissal] did that.

@@ -171,6 +171,13 @@ func (a Answer) Overflowed() bool {
 	return a.Failed && strings.HasSuffix(a.Text, string(contextOverflow))
 }
 
+// IsSilent reports whether the turn failed before the model had said anything.
+func (a Answer) IsSilent() bool {
+	return a.Failed && strings.HasPrefix(a.Text, failedMark) && !strings.Contains(a.Text, "\n")
+}
+
+const failedMark = "[failed] "
+
 func answerOf(sessionID string, m sessions.Message) Answer {
 	return Answer{SessionID: sessionID, Text: m.Text, MessageID: m.ID, Failed: m.Failure != ""}
 }

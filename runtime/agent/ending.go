@@ -22,7 +22,10 @@ type Ending struct {
 	Reminder string
 	// Failed is told of each call that fails, even of one that never reached its
 	// tool. It hears of a step's calls before that step's ending runs.
-	Failed func(tool string)
+	Failed func(sessions.Call)
+	// Said returns what the model last put in the tool's call. If the turn fails, that
+	// is among its words.
+	Said func() string
 }
 
 func (e *Ending) is(name string) bool { return e != nil && name == e.Tool }
@@ -30,7 +33,7 @@ func (e *Ending) is(name string) bool { return e != nil && name == e.Tool }
 func (e *Ending) tell(calls []sessions.Call) {
 	for _, call := range calls {
 		if e != nil && call.Failed {
-			e.Failed(call.Name)
+			e.Failed(call)
 		}
 	}
 }
@@ -82,7 +85,7 @@ func (l *loop) converseToEnding(ctx context.Context) (model.Reply, error) {
 			err = l.conversation.addNotice(ctx, ending.Reminder)
 		}
 		if err != nil {
-			return model.Reply{}, err // The failure gives what the steps said.
+			return l.allSaid(model.Reply{}), err
 		}
 		reminded = reminded || stopped
 	}
@@ -93,6 +96,7 @@ const lastStepNotice = "[You have one step left, and what you read in it will no
 // allSaid puts what the steps said before the last reply. The words that a turn
 // was reminded for may be all that the model had to say.
 func (l *loop) allSaid(last model.Reply) model.Reply {
-	texts := slices.Compact(append(slices.Clone(l.said), strings.TrimSpace(last.Text)))
-	return model.Reply{Text: strings.Join(texts, "\n\n")}
+	texts := append(slices.Clone(l.said), l.prompt.Ending.Said(), strings.TrimSpace(last.Text))
+	texts = slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+	return model.Reply{Text: strings.Join(slices.Compact(texts), "\n\n")}
 }

@@ -11,6 +11,7 @@ import (
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/tool"
+	"openprogram.internal/sessions"
 )
 
 const reminder = "[Call end.]"
@@ -43,7 +44,10 @@ func (e *endingTurn) run(r *rig) Answer {
 	})
 	turn, err := r.Start(r.t.Context(), Prompt{
 		Caller: r.caller, Text: "Go.", Tools: []*tool.Tool{note, end},
-		Ending: &Ending{Tool: "end", Reminder: reminder, Failed: func(name string) { e.failed = append(e.failed, name) }},
+		Ending: &Ending{
+			Tool: "end", Reminder: reminder, Said: func() string { return "" },
+			Failed: func(call sessions.Call) { e.failed = append(e.failed, call.Name) },
+		},
 	})
 	if err != nil {
 		r.t.Fatal(err)

@@ -363,7 +363,7 @@ func (l *loop) failureMessage(partial model.Reply, f failure) sessions.Message {
 	if m.Text != "" {
 		m.Text += "\n\n"
 	}
-	m.Text += "[failed] " + string(f)
+	m.Text += failedMark + string(f)
 	m.Failure, m.Withheld = f.code(), f == withheld
 	// The replay belongs to a reply that is not kept whole, and a window's size
 	// is remembered only after a request succeeds.

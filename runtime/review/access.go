@@ -55,10 +55,28 @@ func (s Service) topOf(review *sessions.Review) string {
 	return review.WorkTree
 }
 
-// hides returns a test of whether a path of a stored review is hidden today.
+// hides returns a test of whether a path of a stored review is hidden at this moment.
 func (s Service) hides(call *tool.Call, review *sessions.Review) (func(path string) bool, error) {
 	source, err := s.source(call, s.lastPath(review))
-	return source.Hides(s.topOf(review)), err
+	top := s.topOf(review)
+	hidden, withdrawn := source.Hides(top), s.withdrawn(source, top)
+	return func(path string) bool { return hidden(path) || withdrawn(path) }, err
+}
+
+// withdrawn returns a test of whether the config has changed since the call began, so
+// as to hide a path in the work tree at top.
+func (s Service) withdrawn(source checkout.Source, top string) func(path string) bool {
+	now, err := s.Runner.Settings()
+	if err != nil || now == s.Settings {
+		return func(string) bool { return err != nil }
+	}
+	isShared := slices.ContainsFunc(source.Places, func(p share.Place) bool { return slices.Contains(now.Shares, p.Folder.Name()) })
+	return func(path string) bool {
+		abs := filepath.Join(top, path)
+		return !isShared || slices.ContainsFunc([]string{readTool, diffTool, ToolName}, func(name string) bool {
+			return now.Gate.Restricts(name, authority.Path{Named: abs, Real: abs})
+		})
+	}
 }
 
 // stillShared reports whether the config of the moment lets the caller see
@@ -68,13 +86,7 @@ func (r *round) stillShared() bool {
 	if err != nil || now == r.Settings {
 		return err == nil
 	}
-	diff := r.change.diff
-	isRestricted := func(f *file) bool {
-		abs := filepath.Join(diff.Top, f.Path)
-		return slices.ContainsFunc([]string{readTool, diffTool, ToolName}, func(name string) bool {
-			return now.Gate.Restricts(name, authority.Path{Named: abs, Real: abs})
-		})
-	}
-	return now.Gate.OffersBuiltin(r.call.Caller.Identity, diffTool) &&
-		slices.Contains(now.Shares, diff.Folder.Name()) && !slices.ContainsFunc(r.change.files, isRestricted)
+	withdrawn := r.withdrawn(r.change.source, r.change.diff.Top)
+	return now.Gate.OffersBuiltin(r.call.Caller.Identity, diffTool) && slices.Contains(now.Shares, r.change.diff.Folder.Name()) &&
+		!slices.ContainsFunc(r.change.files, func(f *file) bool { return withdrawn(f.Path) })
 }

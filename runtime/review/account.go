@@ -8,10 +8,12 @@ import (
 	"openprogram.internal/sessions"
 )
 
+const inDoubt = "a reviewer may have found a defect that it did not record; see its summary, and review again"
+
 // account says what has become of each changed path. A file that needs a reviewer is
 // unreviewed unless one of the review's agents has finished it as it is now. Nothing
-// else takes it off that list. passedOver has this round's reasons, by path.
-func account(c *change, review sessions.Review, passedOver map[string]string) sessions.Account {
+// else takes it off that list. passedOver and doubted are this round's, by path.
+func account(c *change, review sessions.Review, passedOver map[string]string, doubted map[string]bool) sessions.Account {
 	a := sessions.Account{
 		Compared: c.compared, Head: string(c.diff.Head), Uncovered: c.uncovered,
 		Files: len(c.files), Skipped: c.skipped, Hidden: len(c.hidden), HiddenPaths: c.hidden,
@@ -20,6 +22,8 @@ func account(c *change, review sessions.Review, passedOver map[string]string) se
 		finished := slices.ContainsFunc(review.Agents, func(id string) bool { return review.Seen[id][f.Path] == f.version })
 		if f.obstacle != "" || !finished {
 			a.Unreviewed = append(a.Unreviewed, sessions.Unreviewed{Path: f.Path, Why: cmp.Or(f.obstacle, passedOver[f.Path])})
+		} else if doubted[f.Path] {
+			a.Unreviewed = append(a.Unreviewed, sessions.Unreviewed{Path: f.Path, Why: inDoubt})
 		}
 		if f.NotUTF8 {
 			a.NotUTF8 = append(a.NotUTF8, f.Path)

@@ -28,7 +28,7 @@ func TestAccount(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			review := sessions.Review{Agents: []string{"main", "critic"}, Seen: tt.seen}
-			equal(t, account(changeOf(tt.file), review, tt.passedOver), sessions.Account{Files: 1, Unreviewed: tt.want})
+			equal(t, account(changeOf(tt.file), review, tt.passedOver, nil), sessions.Account{Files: 1, Unreviewed: tt.want})
 		})
 	}
 }
@@ -83,7 +83,7 @@ func TestConceal(t *testing.T) {
 		"quoted": func(r *Result) {
 			r.Findings[0] = sessions.Finding{
 				ID: "1", Status: sessions.Open, Severity: sessions.Low, Hidden: true, Place: sessions.Place{Path: "quoted", Line: 1},
-				Reports: []sessions.Report{{Agent: "main", Title: "A finding in a file that is now hidden", Detail: "Its text is withheld, and no reviewer can close it. Dismiss it once it is dealt with."}},
+				Reports: []sessions.Report{{Agent: "main", Title: "A finding about a file that is now hidden", Detail: "Its text is withheld, and no reviewer can close it. Dismiss it once it is dealt with."}},
 			}
 			withhold(r)
 		},

@@ -25,15 +25,17 @@ type turn struct {
 	*reviewer
 	part part
 	// recorded and unstored are the reports that were stored, and those that the store
-	// would not take. refused is set once any report has failed, for whatever cause.
-	recorded, unstored map[reportKey]bool
-	refused            bool
-	// unchecked are the files that the reviewer says it could not judge.
+	// would not take. refused are all that have failed, for whatever cause.
+	recorded, unstored, refused map[reportKey]bool
+	// The rest is what the reviewer has given to finish_review, even in a call that was
+	// refused. claimed is its highest count of defects.
+	summary   string
+	claimed   int
 	unchecked []*file
 }
 
 func (v *reviewer) newTurn(p part) *turn {
-	return &turn{reviewer: v, part: p, recorded: map[reportKey]bool{}, unstored: map[reportKey]bool{}}
+	return &turn{reviewer: v, part: p, recorded: map[reportKey]bool{}, unstored: map[reportKey]bool{}, refused: map[reportKey]bool{}}
 }
 
 const notFinished = "[The review is not finished, and what you write as text is not recorded. " +
@@ -46,10 +48,7 @@ func (t *turn) prompt(number, of int, attachments []agent.Attachment) agent.Prom
 		Instructions: strings.TrimSpace(instructions), Text: t.briefing.text(number, of),
 		Attachments: attachments, WholeAttachments: true,
 		Tools: []*tool.Tool{t.reportTool(), t.closeTool(), t.finishTool()}, ReadOnly: true,
-		Ending: &agent.Ending{
-			Tool: finishName, Reminder: notFinished,
-			Failed: func(name string) { t.refused = t.refused || name == reportName },
-		},
+		Ending:   &agent.Ending{Tool: finishName, Reminder: notFinished, Failed: t.noteRefusal, Said: func() string { return t.summary }},
 		Progress: func(e tool.Event) { t.call.Progress(Working{Agent: t.agent, Part: number, Parts: of, Event: e}) },
 	}
 }
@@ -84,10 +83,38 @@ func (t *turn) ask(ctx context.Context, job *agent.Job, prompt agent.Prompt) (fi
 		for _, f := range t.unchecked {
 			t.unfinished[f], t.passedOver[f.Path] = true, "the reviewer could not judge it; see its summary, and review again or ask another agent"
 		}
+		for _, f := range t.dropped() {
+			t.unfinished[f], t.passedOver[f.Path] = true, "the reviewer gave up on a report that was refused; review again"
+			t.doubted[f.Path] = true
+		}
+		if !finished && (!answer.IsSilent() || len(t.refused) > 0) {
+			for _, p := range t.part {
+				t.doubted[p.file.Path] = true
+			}
+		}
 		for _, f := range record(&t.review, answer, finished, t.part, t.unfinished) {
 			texts[f.version.New] = f.Texts.New
 		}
 	})
+}
+
+// dropped returns the part's files on which a report was refused and none recorded,
+// unless what is recorded is all that the reviewer ever claimed. A report that was made
+// again under another path does not count.
+func (t *turn) dropped() (files []*file) {
+	if len(t.recorded) >= max(t.claimed, 1) {
+		return nil
+	}
+	paths, titles := map[string]bool{}, map[string]bool{}
+	for key := range t.recorded {
+		paths[key.path], titles[key.title] = true, true
+	}
+	for key := range t.refused {
+		if f := t.change.changed(key.path); f != nil && t.part.has(f.Path) && !paths[f.Path] && !titles[key.title] {
+			files = append(files, f)
+		}
+	}
+	return files
 }
 
 const finishName = "finish_review"
@@ -115,10 +142,13 @@ type finishArgs struct {
 // finishReview returns the turn's answer, if the reviewer's word agrees with the record.
 func (t *turn) finishReview(_ context.Context, _ *tool.Call, args finishArgs) (tool.Result, error) {
 	const maxSummary = 4000 // bytes
+	t.summary = tool.Clip(strings.TrimSpace(t.change.mask(args.Summary)), maxSummary)
+	t.claimed = max(t.claimed, args.Defects)
 	if args.Defects > len(t.recorded) {
 		return nil, tool.Fail(tool.InvalidValue, "not finished: fewer defects are recorded than you found. "+
 			"Call report_finding for each one that was refused or only mentioned, and finish again. Findings that you were given do not count", nil)
 	}
+	allKnown := true
 	for _, arg := range args.Unchecked {
 		path, before := t.pathOf(arg), len(t.unchecked)
 		for _, p := range t.part {
@@ -126,15 +156,15 @@ func (t *turn) finishReview(_ context.Context, _ *tool.Call, args finishArgs) (t
 				t.unchecked = append(t.unchecked, p.file)
 			}
 		}
-		if len(t.unchecked) == before && !t.change.lists(path) {
-			t.unchecked = nil
-			return nil, tool.Fail(tool.InvalidValue, "not finished: unchecked takes only files of the attached change, as it names them. Say anything else in the summary", nil)
-		}
+		allKnown = allKnown && (len(t.unchecked) > before || t.change.lists(path))
+	}
+	if !allKnown {
+		return nil, tool.Fail(tool.InvalidValue, "not finished: unchecked takes only files of the attached change, as it names them. Say anything else in the summary", nil)
 	}
 	// Lowering the count must not turn a refused report into a pass.
-	if t.refused && len(t.recorded) == 0 && len(t.unchecked) == 0 {
+	if len(t.refused) > 0 && len(t.recorded) == 0 && len(t.unchecked) == 0 {
 		return nil, tool.Fail(tool.InvalidValue, "not finished: your report was refused, and none is recorded. "+
 			"Report it again, or if you cannot, list its file in unchecked", nil)
 	}
-	return tool.Text(tool.Clip(t.change.mask(args.Summary), maxSummary)), nil
+	return tool.Text(t.summary), nil
 }

@@ -106,7 +106,7 @@ func remind(c *change, findings []sessions.Finding, patches []patch) (reminders 
 	}
 	for _, f := range findings {
 		switch first := f.Reports[0]; {
-		case c.lookUp(f.Path) == nil:
+		case f.Hidden || c.lookUp(f.Path) == nil:
 		case f.Status == sessions.Open:
 			add(f.Place, facts{ID: f.ID, Stale: f.Stale, Title: first.Title, Detail: tool.Clip(first.Detail, maxReminded)})
 		case f.Status == sessions.Dismissed && !f.ByOwner:

@@ -2,7 +2,9 @@ package review
 
 import (
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"openprogram.internal/sessions"
 )
@@ -12,7 +14,7 @@ import (
 func conceal(review *sessions.Review, hides func(path string) bool) {
 	wasShown := false
 	for i, f := range review.Findings {
-		if !f.Hidden && hides(f.Path) {
+		if !f.Hidden && (hides(f.Path) || slices.ContainsFunc(f.Mentions, hides)) {
 			review.Findings[i].Hidden, wasShown = true, true
 		}
 	}
@@ -38,13 +40,25 @@ func conceal(review *sessions.Review, hides func(path string) bool) {
 	}
 }
 
-// withoutText returns a finding in a hidden file as it may be shown. What reviewers
+// mentionedIn returns the first few changed files whose names are in a text, which may
+// then quote them.
+func (c *change) mentionedIn(text string) (paths []string) {
+	const few = 16
+	for _, f := range c.files {
+		if len(paths) < few && strings.Contains(text, path.Base(f.Path)) {
+			paths = append(paths, f.Path)
+		}
+	}
+	return paths
+}
+
+// withoutText returns a hidden finding as it may be shown. What reviewers
 // said of the code would give it away as surely as the quote.
 func withoutText(f sessions.Finding) sessions.Finding {
 	return sessions.Finding{
 		ID: f.ID, Status: f.Status, Severity: f.Severity, Hidden: true, Place: sessions.Place{Path: f.Path, Line: f.Line},
 		Reports: []sessions.Report{{
-			Agent: f.Reports[0].Agent, Title: "A finding in a file that is now hidden",
+			Agent: f.Reports[0].Agent, Title: "A finding about a file that is now hidden",
 			Detail: "Its text is withheld, and no reviewer can close it. Dismiss it once it is dealt with.",
 		}},
 	}

@@ -12,13 +12,13 @@ import (
 // now. The owner's dismissals are applied afresh, since one ends when it is
 // withdrawn or its code changes. Then come the caller's.
 func recall(c *change, earlier []sessions.Finding, dismiss []Dismissal) ([]sessions.Finding, error) {
-	findings := slices.Clone(earlier)
+	findings, hides := slices.Clone(earlier), c.hides()
 	for i, f := range findings {
 		file := c.lookUp(f.Path)
 		if file == nil {
 			continue
 		}
-		f.Hidden = false // It has just been read.
+		f.Hidden = slices.ContainsFunc(f.Mentions, hides) // Its own file has just been read.
 		f.Place, f.Stale = anchor.Follow(file.code(), f.Place)
 		if f.ByOwner {
 			f.Status, f.Reason, f.ByOwner = sessions.Open, "", false

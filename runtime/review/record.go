@@ -52,6 +52,9 @@ func record(review *sessions.Review, answer agent.Answer, finished bool, p part,
 // changed. If sameAs is the id of an open finding, the report joins that instead.
 func merge(findings []sessions.Finding, report sessions.Finding, sameAs string, earlier []sessions.Finding) (merged sessions.Finding, absorbed []string) {
 	if f := byID(findings, sameAs); f != nil && f.Status == sessions.Open && !f.Hidden {
+		if report.Path != f.Path {
+			report.Mentions = append(report.Mentions, report.Path, f.Path)
+		}
 		if !f.Stale {
 			report.Place = f.Place // It may have been quoted anywhere.
 		}
@@ -83,6 +86,7 @@ func join(f, other sessions.Finding) sessions.Finding {
 	if other.Severity.Rank() > f.Severity.Rank() {
 		f.Severity = other.Severity
 	}
+	f.Mentions = distinct(slices.Concat(f.Mentions, other.Mentions))
 	f.Change, f.Reports = other.Change, slices.Clone(f.Reports)
 	for _, report := range other.Reports {
 		if !slices.Contains(f.Reports, report) {

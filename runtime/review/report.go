@@ -87,6 +87,19 @@ type reportKey struct {
 	line        int
 }
 
+// noteRefusal hears of every call that has failed.
+func (t *turn) noteRefusal(call sessions.Call) {
+	if call.Name == reportName {
+		var args reportArgs
+		_ = json.Unmarshal(call.Arguments, &args) // They may be why it failed.
+		t.refused[reportKey{path: t.pathOf(args.Path), title: t.titleOf(args)}] = true
+	}
+}
+
+func (t *turn) titleOf(args reportArgs) string {
+	return cut(oneLine(t.change.mask(args.Title)), maxTitle)
+}
+
 func (t *turn) reportFinding(ctx context.Context, call *tool.Call, args reportArgs) (tool.Result, error) {
 	file, err := t.quotable(ctx, call, t.pathOf(args.Path))
 	if err != nil {
@@ -99,10 +112,11 @@ func (t *turn) reportFinding(ctx context.Context, call *tool.Call, args reportAr
 	}
 	c := t.change
 	place.Quote = c.mask(place.Quote)
-	title, detail := cut(oneLine(c.mask(args.Title)), maxTitle), cut(strings.TrimSpace(c.mask(args.Detail)), maxDetail)
+	title, detail := t.titleOf(args), cut(strings.TrimSpace(c.mask(args.Detail)), maxDetail)
 	report := sessions.Finding{
 		Status: sessions.Open, Severity: args.Severity, Place: place, Change: c.digest,
-		Reports: []sessions.Report{{Agent: t.agent, Title: title, Detail: detail}},
+		Reports:  []sessions.Report{{Agent: t.agent, Title: title, Detail: detail}},
+		Mentions: c.mentionedIn(title + " " + detail),
 	}
 	key := reportKey{place.Path, title, place.Line}
 	t.unstored[key] = true
@@ -143,11 +157,12 @@ func (v *reviewer) findQuote(f *file, args reportArgs) (sessions.Place, bool) {
 	return sessions.Place{}, false
 }
 
-// readings are a quote as it was given, and then without the numbers and marks of a
-// part. Where a file's letters were guessed the model may know better, or may garble
+// readings are a quote as it was given, and then without backticks, or the numbers and marks
+// of a part. Where a file's letters were guessed the model may know better, or may garble
 // them, so the last reading is the longest stretch that has none.
 func readings(quote string, notUTF8 bool) []string {
-	bare := regexp.MustCompile(`(?m)^ *(\d+ +[+-] |\d+(\t|   |: )|[+-])`).ReplaceAllString(quote, "")
+	bare := regexp.MustCompile("\\A```\\w*\n|\\A`+|`+\\s*\\z").ReplaceAllString(quote, "")
+	bare = regexp.MustCompile(`(?m)^ *(\d+ +[+-] |\d+(\t|   |: )|[+-])`).ReplaceAllString(bare, "")
 	stretches := strings.FieldsFunc(bare, func(r rune) bool { return r > unicode.MaxASCII })
 	if !notUTF8 || len(stretches) == 0 {
 		return []string{quote, bare}
@@ -219,7 +234,7 @@ func (v *reviewer) closeFinding(ctx context.Context, _ *tool.Call, args closeArg
 	defer v.mu.Unlock()
 	f := byID(v.review.Findings, args.ID)
 	switch {
-	case f == nil || f.Status == sessions.Dismissed || v.change.lookUp(f.Path) == nil:
+	case f == nil || f.Status == sessions.Dismissed || f.Hidden || v.change.lookUp(f.Path) == nil:
 		return nil, tool.Fail(tool.NotFound, "no open finding has that id; use one from the list of open findings", nil)
 	case f.Change == v.change.digest:
 		return nil, tool.Fail(tool.InvalidValue, "that finding was reported against the code as it is now, so it stays open; if you think it wrong, say why in your summary", nil)

@@ -81,7 +81,7 @@ func (req Request) update(s sessions.Subject) sessions.Subject {
 	}
 	s.Base, s.Head, s.Commit = cmp.Or(req.Base, s.Base), cmp.Or(req.Head, s.Head), cmp.Or(req.Commit, s.Commit)
 	if req.Branch != nil {
-		s.Branch = branch
+		s.Branch, s.Staged = branch, s.Staged && !branch
 	}
 	if req.Staged != nil {
 		s.Staged = *req.Staged

@@ -26,7 +26,7 @@ func TestResolve(t *testing.T) {
 		{"another base drops the head and the pin", Request{Base: "main"}, func(r *sessions.Review) {
 			r.Subject = sessions.Subject{Paths: src, Base: "main", Staged: true}
 		}},
-		{"the branch", Request{Branch: new(true)}, func(r *sessions.Review) { r.Subject = sessions.Subject{Paths: src, Branch: true, Staged: true} }},
+		{"the branch", Request{Branch: new(true)}, func(r *sessions.Review) { r.Subject = sessions.Subject{Paths: src, Branch: true} }},
 		{"one commit", Request{Commit: "v1"}, func(r *sessions.Review) { r.Subject = sessions.Subject{Paths: src, Commit: "v1"} }},
 		{"exclusions", Request{Exclude: []string{"*.md"}}, func(r *sessions.Review) { r.Subject.Exclude = []string{"*.md"} }},
 		{"another head", Request{Head: "fix"}, func(r *sessions.Review) { r.Subject.Head = "fix" }},

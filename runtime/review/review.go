@@ -101,7 +101,7 @@ func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (_ *rou
 		return nil, err
 	}
 	conceal(&review, change.hides())
-	review.Account = account(change, review, nil)
+	review.Account = account(change, review, nil, nil)
 	if review.Findings, err = recall(change, review.Findings, req.Dismiss); err != nil {
 		return nil, err
 	}

@@ -229,7 +229,7 @@ func TestNoPartIsSentOnceTheConfigHidesIt(t *testing.T) {
 	}
 	result := p.run(t, review.Request{})
 	equal(t, result.State, sessions.Stopped)
-	equal(t, result.Unreviewed, []sessions.Unreviewed{{Path: "b.txt"}})
+	equal(t, result.HiddenPaths, []string{"b.txt"})
 	equal(t, len(p.requests), 1)
 }
 

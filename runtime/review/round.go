@@ -31,6 +31,8 @@ type round struct {
 	latest *change
 	// passedOver says, by path, why a file was in no part, or was left unchecked.
 	passedOver map[string]string
+	// doubted are the paths in which a reviewer may have found more than it recorded.
+	doubted map[string]bool
 }
 
 // A reviewer is one agent's share of a round.
@@ -52,7 +54,7 @@ type reviewer struct {
 func (s Service) newRound(call *tool.Call, claim *sessions.ReviewClaim, c *change, review sessions.Review) *round {
 	return &round{
 		Service: s, id: review.ID, call: call, claim: claim, change: c, latest: c,
-		earlier: slices.Clone(review.Findings), review: review, passedOver: map[string]string{},
+		earlier: slices.Clone(review.Findings), review: review, passedOver: map[string]string{}, doubted: map[string]bool{},
 	}
 }
 
@@ -144,7 +146,7 @@ func (r *round) update(ctx context.Context, texts map[string]string, change func
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
-	r.review.Account = account(r.latest, r.review, r.passedOver)
+	r.review.Account = account(r.latest, r.review, r.passedOver, r.doubted)
 	return r.claim.Save(ctx, &r.review, texts)
 }
 

@@ -16,8 +16,9 @@ import (
 // contents that a [sampleRepo] uses.
 
 const (
-	linkMode      = "120000"
-	submoduleMode = "160000"
+	executableMode = "100755"
+	linkMode       = "120000"
+	submoduleMode  = "160000"
 )
 
 // A gitSide is one version of a path. It has no mode if there is none, and no id
@@ -118,6 +119,8 @@ func (r *sampleRepo) status() (all []gitStatus) {
 				s.new.mode = linkMode
 			} else if nested {
 				s.new.mode = submoduleMode
+			} else if info, err := r.tree.Stat(name); err == nil && info.Mode()&0o100 != 0 {
+				s.new.mode = executableMode
 			}
 		case "u":
 			s.conflicted = true
@@ -213,9 +216,16 @@ func (r *sampleRepo) hides(name string) bool {
 	return r.hidesName(name)
 }
 
-// formerNames are those that the span's commits have for files that are hidden today,
-// unless another file has taken the name.
-func (r *sampleRepo) formerNames(span gitSpan) (names []string) {
+// aliases are the names that the span's commits have for files that are hidden today,
+// unless another file has taken them, and those that the index has for hidden files
+// that the work tree lacks.
+func (r *sampleRepo) aliases(span gitSpan, changes []*gitChange) (names []string) {
+	for _, staged := range r.changes(gitSpan{span.from, "--cached"}) {
+		isDeleted := func(c *gitChange) bool { return c.old.path == staged.old.path && (c.new.mode == "" || c.untracked) }
+		if span.to == "" && r.hides(staged.old.path) && slices.ContainsFunc(changes, isDeleted) {
+			names = append(names, staged.new.path)
+		}
+	}
 	for _, commit := range []string{span.from, span.to} {
 		if commit == "" || commit == "--cached" {
 			continue
@@ -265,7 +275,7 @@ type accountRow struct {
 // account returns a row for each change at or below the paths.
 func (r *sampleRepo) account(span gitSpan, paths, globs []string) (rows []accountRow) {
 	changes := r.changes(span)
-	former, excluded := r.formerNames(span), r.excluded(globs, changes)
+	aliases, excluded := r.aliases(span, changes), r.excluded(globs, changes)
 	marksGenerated := r.ask("ls-tree", span.from, ".gitattributes") != ""
 	for _, c := range changes {
 		both := func(is func(name string) bool) bool { return is(c.old.path) && is(c.new.path) }
@@ -279,7 +289,7 @@ func (r *sampleRepo) account(span gitSpan, paths, globs []string) (rows []accoun
 		before, after := r.content(c.old), r.content(c.new)
 		var contents []string
 		for side, content := range map[*gitSide]string{&c.old: before, &c.new: after} {
-			row.secret = row.secret || r.hides(side.path) || slices.Contains(former, side.path) ||
+			row.secret = row.secret || r.hides(side.path) || slices.Contains(aliases, side.path) ||
 				side.mode == linkMode && r.hidesName(path.Join(path.Dir(side.path), content))
 			if side.mode != "" && side.mode != submoduleMode {
 				contents = append(contents, content)
@@ -304,7 +314,7 @@ func (r *sampleRepo) account(span gitSpan, paths, globs []string) (rows []accoun
 			row.fate = "generated"
 		case c.nested:
 			row.fate = "unreviewed"
-		case count(pngStart) == len(contents):
+		case count(pngStart) == len(contents) && !r.isProgram(c.new):
 			row.fate = "media"
 		case strings.HasPrefix(before, generatedStart):
 			row.fate = "generated"
@@ -325,4 +335,8 @@ func isInVendoredFolder(name string) bool {
 
 func hasGeneratedName(name string) bool {
 	return strings.HasSuffix(name, "/go.sum") || strings.HasSuffix(name, "/package-lock.json") || strings.HasSuffix(name, ".min.js")
+}
+
+func (r *sampleRepo) isProgram(side gitSide) bool {
+	return side.mode == executableMode && path.Ext(side.path) == "" || path.Ext(side.path) == ".js"
 }

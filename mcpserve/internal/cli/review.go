@@ -176,12 +176,15 @@ func from(dir, path string) string {
 
 // explain names the PATH that was not found, which a tool's error may not.
 func (f reviewFlags) explain(err error, here string) error {
+	if len(f.Paths) == 0 || !strings.Contains(err.Error(), string(tool.NotFound)) {
+		return err
+	}
 	i := slices.IndexFunc(f.Paths, func(path string) bool {
 		_, err := os.Lstat(from(here, path))
 		return err != nil
 	})
-	if i < 0 || !strings.Contains(err.Error(), string(tool.NotFound)) {
-		return err
+	if i < 0 {
+		return fmt.Errorf("%s: a PATH is outside the project, hidden from reviewers, or on neither side of the change; leave it out, and the review names what is hidden", review.Some(f.Paths))
 	}
 	if near, ok := suggest.Closest(f.Paths[i], []string{"dismiss", "restore"}); ok {
 		return unknownCommand(f.Paths[i], []string{near})

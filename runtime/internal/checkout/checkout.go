@@ -67,8 +67,8 @@ type Checkout struct {
 	path   string // what was asked about
 	onDisk bool   // whether that exists today
 	shared string // the part of the repository that is in the share
-	// formerNames are paths in old commits of files that are hidden today.
-	formerNames map[string]bool
+	// aliases are other paths that hidden files had in old commits, or have been moved to.
+	aliases map[string]bool
 }
 
 // Look does work in the repository that holds the source's path.
@@ -94,7 +94,7 @@ func Look[T any](ctx context.Context, s Source, work func(context.Context, *Chec
 
 func (s Source) open(ctx context.Context) (*Checkout, error) {
 	for _, place := range s.Places {
-		c := &Checkout{Source: s, folder: place.Folder, filter: place.Folder.Filter(s.Restricted), formerNames: map[string]bool{}}
+		c := &Checkout{Source: s, folder: place.Folder, filter: place.Folder.Filter(s.Restricted), aliases: map[string]bool{}}
 		abs, err := c.admit(place.Rel)
 		if share.IsFault(err) {
 			return nil, err
@@ -173,7 +173,7 @@ func (c *Checkout) inShare(path string) (rel string, ok bool) {
 // check returns nil if the entry's path may be seen. See [share.IsFault].
 func (c *Checkout) check(e git.Entry) error {
 	rel, ok := c.inShare(e.Path)
-	if !ok || c.formerNames[e.Path] {
+	if !ok || c.aliases[e.Path] {
 		return errNotFound
 	}
 	return c.filter.Check(rel, isDir(e))
@@ -196,9 +196,31 @@ func (c *Checkout) followRenames(ctx context.Context, commit git.ID, entries ...
 func (c *Checkout) noteRenames(changes []git.Change) {
 	for _, change := range changes {
 		if change.OldPath() != change.Path() && c.isGone(change.Old) && c.check(change.New) != nil {
-			c.formerNames[change.Old.Path] = true
+			c.aliases[change.Old.Path] = true
 		}
 	}
+}
+
+// followStagedRenames hides what `git mv` has made of a hidden file. The changes, which
+// end at the work tree, give an encrypted one as deleted: its blob is like no file there.
+func (c *Checkout) followStagedRenames(ctx context.Context, between git.Comparison, changes []git.Change) error {
+	deleted := map[string]bool{}
+	for _, change := range changes {
+		if change.New.Path == "" && c.check(change.Old) != nil {
+			deleted[change.Old.Path] = true
+		}
+	}
+	if len(deleted) == 0 {
+		return nil
+	}
+	between.Staged = true
+	staged, err := c.repo.Changes(ctx, between)
+	for _, change := range staged {
+		if deleted[change.Old.Path] {
+			c.aliases[change.Path()] = true
+		}
+	}
+	return err
 }
 
 // isGone reports whether the work tree has nothing of an entry's kind at its path.

@@ -55,8 +55,10 @@ func (s Source) Diff(ctx context.Context, subject Subject, contextLines int) (Di
 // changes lists what differs, and learns what has become of those files since.
 func (c *Checkout) changes(ctx context.Context, between git.Comparison) ([]git.Change, error) {
 	changes, err := c.repo.Changes(ctx, between)
-	if err != nil || between.ToWorkTree() {
-		return changes, err
+	if err != nil {
+		return nil, err
+	} else if between.ToWorkTree() {
+		return changes, c.followStagedRenames(ctx, between, changes)
 	}
 	var before, after []git.Entry
 	for _, change := range changes {

@@ -215,7 +215,7 @@ func (c *Checkout) Unchanged(ctx context.Context, span Span, paths []string) (fi
 	var pairs []*pair
 	for _, path := range visible {
 		entry := cmp.Or(found[path], git.Entry{Path: path})
-		if !c.formerNames[path] && slices.Contains([]git.Mode{"", git.Regular, git.Executable}, entry.Mode) {
+		if !c.aliases[path] && slices.Contains([]git.Mode{"", git.Regular, git.Executable}, entry.Mode) {
 			pairs = append(pairs, newPair(git.Change{New: entry}))
 		}
 	}

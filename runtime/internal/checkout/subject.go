@@ -65,7 +65,7 @@ func (c *Checkout) Span(ctx context.Context, s Subject) (span Span, err error) {
 	case s.Pin.From != "":
 		span.From, left, err = c.sincePin(ctx, s.Pin, span.Head)
 	case s.Branch:
-		span.From, left, err = c.sinceDefault(ctx, span.Head)
+		span.From, left, err = c.sinceDefault(ctx, c.heads(span))
 	case s.Base != "":
 		span.From, left, err = c.sinceBase(ctx, s.Base, span)
 	default:
@@ -96,8 +96,16 @@ func (s Subject) checked() (Subject, error) {
 	return s, nil
 }
 
+// heads returns the commits whose work is in the end of a span.
+func (c *Checkout) heads(span Span) []git.ID {
+	if span.To != "" {
+		return []git.ID{span.To}
+	}
+	return append([]git.ID{span.Head}, c.repo.Merging()...)
+}
+
 // sinceDefault returns no commit if nothing has ever been pushed.
-func (c *Checkout) sinceDefault(ctx context.Context, head git.ID) (from git.ID, left git.Branch, _ error) {
+func (c *Checkout) sinceDefault(ctx context.Context, heads []git.ID) (from git.ID, left git.Branch, _ error) {
 	branches, err := c.repo.Branches(ctx)
 	if err != nil {
 		return "", left, err
@@ -106,7 +114,7 @@ func (c *Checkout) sinceDefault(ctx context.Context, head git.ID) (from git.ID, 
 	if len(tips) == 0 {
 		return "", left, err
 	}
-	return c.repo.LastFork(ctx, head, tips)
+	return c.repo.LastFork(ctx, heads, tips)
 }
 
 // sinceBase lets a local branch give way to its upstream, whose further commits
@@ -120,9 +128,9 @@ func (c *Checkout) sinceBase(ctx context.Context, base string, span Span) (from 
 	if err != nil {
 		return "", left, err
 	}
-	from, left, err = c.repo.LastFork(ctx, span.Head, append([]git.Branch{{Tip: tip}}, branches.Upstream(base)...))
+	from, left, err = c.repo.LastFork(ctx, c.heads(span), append([]git.Branch{{Tip: tip}}, branches.Upstream(base)...))
 	if err == nil && from == span.To { // Those very commits were asked for, as in main..origin/main.
-		return c.repo.LastFork(ctx, span.Head, []git.Branch{{Tip: tip}})
+		return c.repo.LastFork(ctx, c.heads(span), []git.Branch{{Tip: tip}})
 	}
 	return from, left, err
 }
@@ -145,7 +153,7 @@ func (c *Checkout) sincePin(ctx context.Context, pin Pin, head git.ID) (from git
 		}
 		tips = append(tips, b)
 	}
-	from, left, err = c.repo.LastFork(ctx, head, tips)
+	from, left, err = c.repo.LastFork(ctx, []git.ID{head}, tips)
 	if err == nil && left.Ref == "" {
 		from, err = c.repo.MergeBase(ctx, pin.From, head)
 	}

@@ -23,6 +23,8 @@ type Facts struct {
 	OnlyPoints bool
 	// Media means that each version is an image, font, sound, video or PDF.
 	Media bool
+	// Executable is of the new version.
+	Executable bool
 	// OldStart is the first few lines of the old version, if that is text.
 	OldStart string
 }
@@ -60,15 +62,8 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 	}
 	for _, p := range pairs {
 		p.facts.OnlyPoints = !p.Conflicted && len(p.sides()) == 0
-		switch path := p.Path(); {
-		case extra.dirty[path]:
-			p.omission = Dirty
-		case span.ToWorkTree() && p.New.Mode == git.Submodule && !extra.submodules[path]:
-			p.omission = Nested
-		case !p.hasLink() && !wanted(File{Path: path, OldPath: p.OldPath(), Facts: p.facts}):
+		if !p.hasLink() && !wanted(File{Path: p.Path(), OldPath: p.OldPath(), Facts: p.facts}) {
 			p.omission = Unwanted
-		case extra.onlyStaged[path]:
-			p.notes = []string{"as it is staged; the working tree lacks this change"}
 		}
 	}
 
@@ -80,6 +75,14 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 		return Diff{}, err
 	}
 	for _, p := range pairs {
+		switch path := p.Path(); {
+		case extra.dirty[path]:
+			p.omission = Dirty
+		case span.ToWorkTree() && p.New.Mode == git.Submodule && !extra.submodules[path]:
+			p.omission = Nested
+		case extra.onlyStaged[path]:
+			p.notes = []string{"as it is staged; the working tree lacks this change"}
+		}
 		p.noteUntracking()
 		c.addKind(p)
 	}
@@ -228,6 +231,7 @@ func (c *Checkout) addKind(p *pair) {
 	// A pointer stands for whatever the other version is.
 	sides := slices.DeleteFunc(p.sides(), (*version).isLFSPointer)
 	p.facts.Media = len(sides) > 0 && !slices.ContainsFunc(sides, func(side *version) bool { return !sniff.IsMedia(side.start()) })
+	p.facts.Executable = p.New.Mode == git.Executable
 	if decoded, err := c.Masks.Decode(p.old.start()); err == nil {
 		p.facts.OldStart = string(decoded)
 	}

@@ -3,6 +3,8 @@ package git
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -66,15 +68,15 @@ func (r *Repository) Branches(ctx context.Context) (Branches, error) {
 	return all, err
 }
 
-// Upstream returns, in a list of at most one, the branch that a local one of that
-// name follows. Without a setting, that is its namesake on origin.
+// Upstream returns the branch that a local one of that name follows, which without a
+// setting is its namesake on origin. In a fork, its namesake on upstream comes too.
 func (all Branches) Upstream(name string) []Branch {
 	name = strings.TrimPrefix(name, localRefs)
 	local, ok := all.byRef[localRefs+name]
 	if !ok {
 		return nil
 	}
-	return all.first("", local.upstream, remoteRefs+"origin/"+name)
+	return append(all.first("", local.upstream, remoteRefs+"origin/"+name), all.first(remoteRefs, "upstream/"+name)...)
 }
 
 // Default returns the default branch, as each remote that counts has it: its HEAD,
@@ -129,16 +131,27 @@ func (r *Repository) Fetched(ctx context.Context, b Branch) (Branch, error) {
 	return b, err
 }
 
-// LastFork returns the commit at which head last left any of the branches, and
-// that branch. If head has merged two of them, the later in the list counts.
-func (r *Repository) LastFork(ctx context.Context, head ID, branches []Branch) (fork ID, left Branch, _ error) {
+// Merging returns the commits that an unfinished merge is bringing in.
+func (r *Repository) Merging() (ids []ID) {
+	list, _ := os.ReadFile(filepath.Join(r.standIn.Own, "MERGE_HEAD")) // Most of the time there is none.
+	for field := range strings.FieldsSeq(string(list)) {
+		if id := parseID(field); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// LastFork returns the commit at which a merge of the heads last left any of the branches,
+// and that branch. If it has taken in two of them, the later in the list counts.
+func (r *Repository) LastFork(ctx context.Context, heads []ID, branches []Branch) (fork ID, left Branch, _ error) {
 	tried := map[ID]bool{"": true}
 	for _, b := range branches {
 		if tried[b.Tip] {
 			continue
 		}
 		tried[b.Tip] = true
-		base, err := r.MergeBase(ctx, b.Tip, head)
+		base, err := r.MergeBase(ctx, b.Tip, heads...)
 		older := base
 		if err == nil && fork != "" && fork != base {
 			older, err = r.MergeBase(ctx, fork, base)

@@ -185,8 +185,12 @@ func (r *Repository) untrackedEntry(path string) Entry {
 	if dir, isRepository := strings.CutSuffix(path, "/"); isRepository {
 		return Entry{Path: dir, Mode: Submodule}
 	}
-	if info, err := os.Lstat(filepath.Join(r.Top, path)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+	switch info, err := os.Lstat(filepath.Join(r.Top, path)); {
+	case err != nil:
+	case info.Mode()&fs.ModeSymlink != 0:
 		return Entry{Path: path, Mode: Symlink}
+	case info.Mode()&0o100 != 0 && r.settings.last("core.filemode") != "false":
+		return Entry{Path: path, Mode: Executable}
 	}
 	return Entry{Path: path, Mode: Regular}
 }
@@ -220,4 +224,3 @@ func (r *Repository) track(ctx context.Context, paths []string) error {
 	_, err := c.output(ctx)
 	return err
 }
-

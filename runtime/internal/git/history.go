@@ -103,9 +103,13 @@ func (r *Repository) Branch(ctx context.Context) (string, error) {
 	return strings.TrimPrefix(ref, "refs/heads/"), err
 }
 
-// MergeBase returns the best common ancestor of two commits.
-func (r *Repository) MergeBase(ctx context.Context, a, b ID) (ID, error) {
-	out, err := r.command("merge-base", string(a), string(b)).line(ctx)
+// MergeBase returns the best common ancestor of a commit and a merge of others.
+func (r *Repository) MergeBase(ctx context.Context, a ID, others ...ID) (ID, error) {
+	args := []string{"merge-base", string(a)}
+	for _, id := range others {
+		args = append(args, string(id))
+	}
+	out, err := r.command(args...).line(ctx)
 	if saysNo(err) {
 		return "", r.orShallow(ErrUnrelated)
 	}

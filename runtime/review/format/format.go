@@ -39,7 +39,8 @@ func hiddenNote(r review.Result, to reader) string {
 	if names != nil {
 		note += ": " + strings.Join(names, ", ")
 	}
-	return note + ". Stop ignoring or denying such a file, or check it yourself and name it in --exclude or the config's review.exclude."
+	return note + ". Such a file is ignored, protected, encrypted or denied. " +
+		"Stop hiding it, or check it yourself and name it in --exclude or the config's review.exclude."
 }
 
 // remarks are the notes that leave the verdict as it is.

@@ -32,9 +32,7 @@ func Text(r review.Result, t Terminal) string {
 		p.width = min(max(t.Width-1, narrowest), widest)
 	}
 	p.verdict()
-	for _, f := range r.With(sessions.Open) {
-		p.finding(f)
-	}
+	p.open(r.With(sessions.Open))
 	p.settled(green, "Fixed", r.With(sessions.Fixed))
 	p.settled(bold, "Dismissed", r.With(sessions.Dismissed))
 	p.unreviewed()
@@ -58,6 +56,20 @@ func (p *printer) verdict() {
 	looks := map[review.Verdict]style{review.Clean: green, review.Findings: red, review.Incomplete: yellow, review.Empty: bold}
 	p.line(p.paint(looks[p.result.Verdict], string(p.result.Verdict)), p.paint(faint, " · "+p.result.Compared))
 	p.line()
+}
+
+// open gives the low findings, which come last, a line each.
+func (p *printer) open(findings []sessions.Finding) {
+	for i, f := range findings {
+		if f.Severity != sessions.Low {
+			p.finding(f)
+			continue
+		}
+		p.line(p.paint(blue, "LOW  "), p.paint(bold, f.Reports[0].Title), "  ", p.paint(cyan, p.location(f)), p.paint(faint, " · "+f.ID))
+		if i == len(findings)-1 {
+			p.line()
+		}
+	}
 }
 
 func (p *printer) finding(f sessions.Finding) {
