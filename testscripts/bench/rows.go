@@ -223,7 +223,8 @@ func changedTree() (dir, file string) {
 	git(dir, "add", ".")
 	git(dir, "commit", "-q", "-m", "Add the tree")
 	git(dir, "gc", "-q") // A clone is packed.
-	sources := strings.Fields(git(dir, "ls-files", "*.go", ":!*testdata*"))
+	// A review would skip what is generated or vendored.
+	sources := strings.Fields(git(dir, "grep", "--files-without-match", "--ignore-case", "generated", "--", "*.go", ":!*testdata*", ":!*vendor/*"))
 	for i := range changedFiles {
 		file = filepath.Join(dir, sources[i*len(sources)/changedFiles])
 		edit(file, "\npackage ", "\n// Changed.\npackage ")
