@@ -12,7 +12,8 @@ const inDoubt = "a reviewer may have found a defect that it did not record; see 
 
 // account says what has become of each changed path. A file that needs a reviewer is
 // unreviewed unless one of the review's agents has finished it as it is now. Nothing
-// else takes it off that list. passedOver and doubted are this round's, by path.
+// else takes it off that list, and a doubt puts it back.
+// passedOver and doubted are this round's, by path.
 func account(c *change, review sessions.Review, passedOver map[string]string, doubted map[string]bool) sessions.Account {
 	a := sessions.Account{
 		Compared: c.compared, Head: string(c.diff.Head), Uncovered: c.uncovered,

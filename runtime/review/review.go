@@ -19,8 +19,8 @@
 //	judge     the stored review → a [Result]: incomplete, findings, empty or clean
 //
 // Each stage is a function of that name. All reading of the repository is in
-// read.go, and only ask meets a model. The other stages only compute, and the round
-// stores what they give.
+// read.go, on the terms in access.go, and only ask meets a model. The other stages
+// only compute, and the round stores what they give.
 //
 // A file is unreviewed until a reviewer has said that it finished the very version
 // that is there when the round ends, and the verdict follows from that account. So

@@ -179,11 +179,12 @@ func (r *sampleRepo) create() string {
 
 // put makes a file of a random kind.
 func (r *sampleRepo) put(name string) {
-	if !r.chance(r.oddity) {
+	switch {
+	case !r.chance(r.oddity):
 		r.write(name, r.lines(8))
-	} else if r.chance(2) {
+	case r.chance(2):
 		r.link(name)
-	} else {
+	default:
 		r.write(name, pick(r.rng, "", pngStart+r.lines(8), binaryStart+r.lines(8), generatedStart+r.lines(8), r.lines(8)))
 	}
 }

@@ -231,7 +231,7 @@ func (r *sampleRepo) checkReview(s reviewSubject, rows []accountRow, byTool bool
 			if !byTool && !strings.Contains(result.Note, quotedIfOdd(inJSON)) {
 				fail("the owner is not told that %q is hidden", row.path)
 			}
-		case row.fate != "" && !(row.secret && byTool):
+		case row.fate != "" && (!row.secret || !byTool):
 			surplus[row.fate+" "+inJSON]--
 		}
 		for _, line := range row.news {

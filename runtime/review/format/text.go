@@ -76,11 +76,12 @@ func (p *printer) finding(f sessions.Finding) {
 	label := strings.ToUpper(string(f.Severity)) + "  "
 	p.wrap(p.paint(styleOf(f.Severity), label), len(label), bold, f.Reports[0].Title)
 	facts := []string{f.ID, p.agreement(f)}
-	if f.Stale {
+	switch {
+	case f.Stale:
 		facts = append(facts, "this code has since changed")
-	} else if f.Removed {
+	case f.Removed:
 		facts = append(facts, "this code was removed")
-	} else if f.Outside {
+	case f.Outside:
 		facts = append(facts, "outside the change")
 	}
 	p.line("  ", p.paint(cyan, p.location(f)), p.paint(faint, " · "+strings.Join(facts, " · ")))
