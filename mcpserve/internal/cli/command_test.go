@@ -43,7 +43,8 @@ func TestEveryHelpHasAnExampleThatParses(t *testing.T) {
 		for line := range strings.Lines(examples) {
 			_, typed, _ := strings.Cut(line, "mcp-serve ")
 			chosen, flags, positional := p.splitArgs(p.rootCommand(), strings.Fields(typed))
-			if err := p.flagSet(chosen).Parse(flags); err != nil || chosen.sub != nil && positional != nil {
+			_, takes := chosen.signature()
+			if err := p.flagSet(chosen).Parse(flags); err != nil || chosen.sub != nil && len(takes) == 0 && positional != nil {
 				t.Errorf("the example %q names no command, or does not parse: %v", line, err)
 			}
 		}
