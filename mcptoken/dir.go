@@ -136,9 +136,7 @@ func (d Dir) readPrincipal(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if d.isDraft(info) { // Its writer was killed, or is about to remove the draft itself.
-		_ = d.change(func() error { return nil }) // A read-only directory is no reason to refuse the id.
-	}
+	d.removeDraftOf(info)
 	var record ownerRecord
 	err = json.Unmarshal(content, &record)
 	digits, ok := strings.CutPrefix(record.Principal, principalPrefix)

@@ -99,9 +99,11 @@ func writePrivate(path string, content []byte) error {
 	return f.Sync()
 }
 
-// isDraft reports whether the draft is a hard link to file. That happens when a
-// writer is killed just after it has linked the draft into place.
-func (d Dir) isDraft(file fs.FileInfo) bool {
-	draft, err := os.Lstat(d.draft())
-	return err == nil && os.SameFile(draft, file)
+// removeDraftOf removes the draft if it is a hard link to file. That happens when
+// a writer is killed just after it has linked the draft into place. It takes the
+// lock, since a live writer's draft can have the inode of a file just replaced.
+func (d Dir) removeDraftOf(file fs.FileInfo) {
+	if draft, err := os.Lstat(d.draft()); err == nil && os.SameFile(draft, file) {
+		_ = d.change(func() error { return nil }) // A read-only directory is no reason to refuse the file.
+	}
 }

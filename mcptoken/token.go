@@ -86,9 +86,7 @@ func (d Dir) Token() (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("read the token: %w", err)
 	}
-	if d.isDraft(info) {
-		_ = os.Remove(d.draft()) // A read-only directory is no reason to refuse the token.
-	}
+	d.removeDraftOf(info)
 	return token, nil
 }
 

@@ -104,7 +104,7 @@ func TestRotateLeavesNoGap(t *testing.T) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for range 10 {
+		for range 200 {
 			var err error
 			if last, err = d.Rotate(); err != nil {
 				t.Error(err)
