@@ -3,30 +3,60 @@ package sessions
 import (
 	"context"
 	"slices"
+	"time"
 
 	"openprogram.internal/sessions/internal/db"
 )
 
 const findingIDs idPrefix = "finding_"
 
-// A Finding is a place in the code, and all that reviewers have reported there.
+// A Finding is one defect, with all that reviewers have reported of it. Reviews of
+// branches that have the same code each hold it, under the same id.
+//
+// The staged, committed and working versions of a file take turns in a review, so its
+// status, its place and Stale are those in the version that the last round read.
 type Finding struct {
 	ID       string        `json:"-"`
 	Status   FindingStatus `json:"status"`
 	Severity Severity      `json:"severity"`
+	// Reports has the most severe first.
+	Reports []Report `json:"reports"`
+	// Reason is why it was dismissed. What is stored is a caller's.
+	Reason string `json:"reason"`
+
 	Place
-	// Stale is set once the quoted code has changed.
+	// Elsewhere are its places in versions where the file or the code is another.
+	Elsewhere []Place `json:"elsewhere,omitempty"`
+	// Causes are the changed files that led to a finding outside the change.
+	Causes []string `json:"causes,omitempty"`
+	// Stale means that the quoted code is not there.
 	Stale bool `json:"stale"`
+	// Aside means that the last round's change did not give rise to it.
+	Aside bool `json:"aside,omitempty"`
 	// Hidden is set while its file may not be seen, or one of those that its
 	// reports tell of, which are in Mentions.
 	Hidden   bool     `json:"hidden,omitempty"`
 	Mentions []string `json:"mentions,omitempty"`
-	Reports  []Report `json:"reports"`
-	// Change is the digest of the change in which it was last reported.
-	Change string `json:"change"`
-	// Reason is why it was dismissed. ByOwner means that a [Dismissal] did that.
-	Reason  string `json:"reason"`
-	ByOwner bool   `json:"by_owner"`
+
+	// Marks are digests by which the versions that have the defect are known. Reported
+	// are those of its own file when it was last reported, and Change is that of the
+	// whole change then.
+	Marks    []string `json:"marks,omitempty"`
+	Reported []string `json:"reported,omitempty"`
+	Change   string   `json:"change"`
+	// Fixes are the times that a reviewer has closed it. FixedIn are the files that had
+	// been edited, where its own had not.
+	Fixes   []Fix    `json:"fixes,omitempty"`
+	FixedIn []string `json:"fixed_in,omitempty"`
+}
+
+// A Fix is a version in which a reviewer found a defect gone.
+type Fix struct {
+	// Quoted means that the quoted code was still there.
+	Quoted bool     `json:"quoted"`
+	Marks  []string `json:"marks"`
+	// At is zero for a fix from schema 2.
+	At time.Time `json:"at,omitzero"`
 }
 
 // A FindingStatus says what has become of a finding.
@@ -54,9 +84,11 @@ func (s Severity) Rank() int { return slices.Index([]Severity{Low, Medium, High}
 
 // A Report is what one reviewer said.
 type Report struct {
-	Agent  string `json:"agent"`
-	Title  string `json:"title"`
-	Detail string `json:"detail"`
+	Agent    string   `json:"agent"`
+	Severity Severity `json:"severity"`
+	Quote    string   `json:"quote"`
+	Title    string   `json:"title"`
+	Detail   string   `json:"detail"`
 }
 
 // A Place is some quoted code, with enough around it to find it again.
@@ -100,67 +132,40 @@ type CodeLine struct {
 	Quoted bool   `json:"quoted"`
 }
 
-// A Dismissal is the owner's word that some code of a repository is as it
-// should be. It outlasts the review in which it was given.
+// A Dismissal is the owner's word that a finding is wrong or intended. It holds in
+// every review of the repository, and outlasts them.
 type Dismissal struct {
+	FindingID string `json:"-"`
 	Place
+	// Stale means that the quoted code was already gone.
+	Stale  bool   `json:"stale,omitempty"`
 	Title  string `json:"title"`
 	Reason string `json:"reason"`
 }
 
-// Dismissals returns the owner's dismissals in a repository, oldest first.
-func (v *View) Dismissals(ctx context.Context, repository string) ([]Dismissal, error) {
-	return read(ctx, v, func(tx *db.Tx) (list []Dismissal, _ error) {
-		for row := range tx.Rows("SELECT record FROM dismissals WHERE repository = ? ORDER BY finding", repository) {
-			var d Dismissal
-			if err := decodeRecord(row.Bytes(), &d); err != nil {
-				return nil, err
-			}
-			list = append(list, d)
+// ReviewsWith returns the ids of the reviews that hold a finding, the most recently
+// used first.
+func (s *Store) ReviewsWith(ctx context.Context, findingID string) ([]string, error) {
+	return read(ctx, s.All(), func(tx *db.Tx) (ids []string, _ error) {
+		for row := range tx.Rows(`SELECT id FROM findings JOIN reviews ON reviews.key = review
+			WHERE number = ? ORDER BY updated_at DESC`, findingIDs.key(findingID)) {
+			ids = append(ids, row.Text())
 		}
-		return list, nil
+		return ids, nil
 	})
 }
 
-// DismissFinding dismisses a finding in the owner's name, in its review and in
-// later ones of that repository. It may return [ErrNotFound], or [ErrBusy]
-// during a round.
-func (s *Store) DismissFinding(ctx context.Context, id, reason string) error {
-	reviewID, err := read(ctx, s.All(), func(tx *db.Tx) (string, error) {
-		for row := range tx.Rows("SELECT id FROM reviews WHERE key = (SELECT review FROM findings WHERE key = ?)", findingIDs.key(id)) {
-			return row.Text(), nil
-		}
-		return "", notFound("finding")
-	})
-	if err != nil {
-		return err
-	}
-	claim, r, err := s.ClaimReview(ctx, reviewID)
-	if err != nil {
-		return err
-	}
-	defer claim.Close()
-	i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.ID == id })
-	if i < 0 {
-		return notFound("finding")
-	}
-	f := r.Findings[i]
-	outlasts := !f.Stale && !f.Transient // Otherwise no other review could find its code.
-	if f.Status != Fixed {
-		f.Status, f.Reason, f.ByOwner = Dismissed, reason, outlasts
-	}
-	if !outlasts {
-		return claim.SaveFinding(ctx, &f)
-	}
-	return claim.write(ctx, func(tx *db.Tx, review int64) {
-		saveFinding(tx, review, &f)
-		tx.Exec("INSERT OR REPLACE INTO dismissals (finding, repository, record) VALUES (?, ?, ?)",
-			findingIDs.key(id), r.Repository, encodeRecord(Dismissal{f.Place, f.Reports[0].Title, reason}))
+// Dismiss dismisses a finding of a repository in the owner's name.
+func (s *Store) Dismiss(ctx context.Context, repository string, f Finding, reason string) error {
+	d := Dismissal{Place: f.Place, Stale: f.Stale, Title: f.Reports[0].Title, Reason: reason}
+	return s.db.Write(ctx, func(tx *db.Tx) error {
+		tx.Exec("INSERT OR REPLACE INTO dismissals (finding, repository, record) VALUES (?, ?, ?)", findingIDs.key(f.ID), repository, encodeRecord(d))
+		return nil
 	})
 }
 
-// ForgetDismissal withdraws the owner's dismissal of a finding, from the next
-// round on. It may return [ErrNotFound].
+// ForgetDismissal withdraws the owner's dismissal of a finding. It may return
+// [ErrNotFound].
 func (s *Store) ForgetDismissal(ctx context.Context, findingID string) error {
 	return s.db.Erase(ctx, func(tx *db.Tx) error {
 		if tx.Exec("DELETE FROM dismissals WHERE finding = ?", findingIDs.key(findingID)) == 0 {
@@ -170,8 +175,19 @@ func (s *Store) ForgetDismissal(ctx context.Context, findingID string) error {
 	})
 }
 
+func findDismissals(tx *db.Tx, repository string) (list []Dismissal, _ error) {
+	for row := range tx.Rows("SELECT finding, record FROM dismissals WHERE repository = ? ORDER BY finding", repository) {
+		d := Dismissal{FindingID: findingIDs.id(row.Key())}
+		if err := decodeRecord(row.Bytes(), &d); err != nil {
+			return nil, err
+		}
+		list = append(list, d)
+	}
+	return list, nil
+}
+
 func findFindings(tx *db.Tx, review int64) (list []Finding, _ error) {
-	for row := range tx.Rows("SELECT key, record FROM findings WHERE review = ? ORDER BY key", review) {
+	for row := range tx.Rows("SELECT number, record FROM findings WHERE review = ? ORDER BY key", review) {
 		f := Finding{ID: findingIDs.id(row.Key())}
 		if err := decodeRecord(row.Bytes(), &f); err != nil {
 			return nil, err
@@ -181,11 +197,16 @@ func findFindings(tx *db.Tx, review int64) (list []Finding, _ error) {
 	return list, nil
 }
 
-// saveFinding gives a new finding its id.
+// saveFinding gives a new finding its id. It writes nothing if the record is the same.
 func saveFinding(tx *db.Tx, review int64, f *Finding) {
-	if f.ID == "" {
-		f.ID = findingIDs.id(tx.Insert("INSERT INTO findings (review, record) VALUES (?, ?)", review, encodeRecord(f)))
+	number, record := findingIDs.key(f.ID), encodeRecord(f)
+	if tx.Int("SELECT 1 FROM findings WHERE number = ? AND review = ?", number, review) == 1 {
+		tx.Exec("UPDATE findings SET record = ?1 WHERE number = ?2 AND review = ?3 AND record <> ?1", record, number, review)
 		return
 	}
-	tx.Exec("UPDATE findings SET record = ? WHERE key = ? AND review = ?", encodeRecord(f), findingIDs.key(f.ID), review)
+	key := tx.Insert("INSERT INTO findings (review, number, record) VALUES (?, ?, ?)", review, number, record)
+	if f.ID == "" {
+		tx.Exec("UPDATE findings SET number = key WHERE key = ?", key)
+		f.ID = findingIDs.id(key)
+	}
 }

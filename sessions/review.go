@@ -2,44 +2,67 @@ package sessions
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"time"
 
 	"openprogram.internal/sessions/internal/db"
-	"openprogram.internal/sessions/internal/filelock"
 )
 
-// A Review is the work of some agents on one change, over any number of rounds.
+// A Review is the work of some agents on one branch, over any number of rounds.
 // It is erased with the last of its sessions.
 type Review struct {
-	ID string `json:"-"`
-	// WorkTree is the top of the work tree that the last round read.
-	WorkTree string `json:"-"`
-	// Repository is the directory that all of its work trees have in common.
-	Repository string `json:"repository"`
+	ID   string `json:"-"`
+	Site `json:"-"`
+	// UpdatedAt is when it was last asked for a round.
+	UpdatedAt time.Time `json:"-"`
 
-	Subject Subject  `json:"subject"`
-	Focus   string   `json:"focus"`
-	Agents  []string `json:"agents"`
-	Effort  string   `json:"effort"`
+	// Flags are the last round's. The owner and the callers each have theirs kept
+	// too, so that neither's further round is narrowed by the other.
+	Flags
+	OwnersFlags  *Flags `json:"owners_flags,omitempty"`
+	CallersFlags *Flags `json:"callers_flags,omitempty"`
 
+	// Round counts the rounds that have asked a model.
 	Round int `json:"round"`
 	// Ended is false while the round runs, and after it was stopped.
 	Ended bool `json:"ended"`
 	Account
+	// Beneath is the commit that was checked out when a round last finished commits
+	// together with the work on top of them.
+	Beneath string `json:"beneath,omitempty"`
 	// Parts are those of the last round that each agent took part in.
 	Parts []Part `json:"parts"`
 	// Sessions are those of all rounds, deleted ones too.
 	Sessions []string `json:"sessions"`
-	// Seen holds, by agent and then by path, the version that it last finished.
-	Seen map[string]map[string]Version `json:"seen"`
 
 	Findings []Finding `json:"-"` // oldest first
-	State    State     `json:"-"`
-	Spent    Total     `json:"-"` // in all rounds
+	// Dismissals are the owner's, in the whole repository.
+	Dismissals []Dismissal `json:"-"`
+	State      State       `json:"-"`
+	Spent      Total       `json:"-"` // in all rounds
+}
+
+// A Site is where a review takes place.
+type Site struct {
+	// Repository is the directory that all of its work trees have in common.
+	Repository string
+	// Branch is empty for a review from schema 2, until a branch takes it over.
+	Branch string
+	// WorkTree is the top of the work tree that the last round read.
+	WorkTree string
+}
+
+// Detached stands for the branch of a work tree that has none. Git allows no
+// branch that name.
+const Detached = "HEAD"
+
+// Flags say what a round reviews, and who does.
+type Flags struct {
+	Subject Subject  `json:"subject"`
+	Focus   string   `json:"focus"`
+	Agents  []string `json:"agents"`
+	Effort  string   `json:"effort"`
 }
 
 // A Subject says which change a review is of.
@@ -74,10 +97,8 @@ func (p *Paths) UnmarshalJSON(data []byte) error {
 // An Account says what the last round made of each changed path. Those that it does
 // not list were reviewed.
 type Account struct {
-	// Compared says in one line what the change is. Head is the last commit in it,
-	// or the one that uncommitted work is on top of.
+	// Compared says in one line what the change is.
 	Compared string `json:"compared"`
-	Head     string `json:"head"`
 	// Files counts the reviewed and the unreviewed.
 	Files      int          `json:"files"`
 	Unreviewed []Unreviewed `json:"unreviewed"`
@@ -121,14 +142,6 @@ type Unreviewed struct {
 	Why string `json:"why"`
 }
 
-// A Version identifies a changed file by the digests of its two texts.
-type Version struct {
-	Old string `json:"old"`
-	New string `json:"new"`
-	// Notes are what changed besides the text, such as the mode.
-	Notes string `json:"notes"`
-}
-
 // A Part is one turn of a reviewer, in a session of its own.
 type Part struct {
 	Agent     string `json:"agent"`
@@ -136,8 +149,10 @@ type Part struct {
 	// AnswerID is empty until the turn has an answer.
 	AnswerID string `json:"answer_id"`
 	Failed   bool   `json:"failed"`
-	// Withheld means that the answer may quote a file that has since been hidden.
-	Withheld bool `json:"withheld,omitempty"`
+	// Paths are the files that it was sent. Withheld means that the answer may quote
+	// one that has since been hidden.
+	Paths    []string `json:"paths"`
+	Withheld bool     `json:"withheld,omitempty"`
 	// Answer is read from the session, and so goes with it.
 	Answer string `json:"-"`
 }
@@ -151,7 +166,7 @@ func (v *View) Review(ctx context.Context, id string) (Review, error) {
 		if err != nil {
 			return r, err
 		}
-		held, err := v.ReviewIsRunning(r)
+		held, err := v.ReviewIsRunning(id)
 		switch {
 		case held || err != nil:
 			r.State = Running
@@ -166,46 +181,49 @@ func (v *View) Review(ctx context.Context, id string) (Review, error) {
 	}
 }
 
-// ReviewIsRunning reports whether any process has claimed a review that
-// [View.Review] has returned.
-func (v *View) ReviewIsRunning(r Review) (bool, error) { return v.db.Claimed(r.ID) }
+// ReviewIsRunning reports whether any process has claimed a review that the view
+// has returned.
+func (v *View) ReviewIsRunning(id string) (bool, error) { return v.db.Claimed(id) }
 
-// LastReview returns the id of the review of a work tree that was begun last,
-// or [ErrNotFound]. One that had nothing to review counts only if all had none.
-func (s *Store) LastReview(ctx context.Context, workTree string) (string, error) {
-	return read(ctx, s.All(), func(tx *db.Tx) (string, error) {
-		for row := range tx.Rows(`SELECT id FROM reviews WHERE work_tree = ?
-			ORDER BY EXISTS (SELECT 1 FROM review_sessions WHERE review = reviews.key) DESC, key DESC LIMIT 1`, workTree) {
-			return row.Text(), nil
+// Reviews returns the ids of a repository's reviews, the most recently used first.
+func (v *View) Reviews(ctx context.Context, repository string) ([]string, error) {
+	return read(ctx, v, func(tx *db.Tx) (ids []string, _ error) {
+		for row := range tx.Rows("SELECT id, project FROM reviews WHERE repository = ? ORDER BY updated_at DESC", repository) {
+			if id := row.Text(); v.Sees(row.Text()) {
+				ids = append(ids, id)
+			}
 		}
-		return "", notFound("review")
+		return ids, nil
 	})
 }
 
-// RecentReviews returns the last hundred reviews of a work tree, with only what is
-// in their own records: no findings, answers, state or spending.
-func (v *View) RecentReviews(ctx context.Context, workTree string) ([]Review, error) {
-	return read(ctx, v, func(tx *db.Tx) (list []Review, _ error) {
-		for row := range tx.Rows("SELECT project, record FROM reviews WHERE work_tree = ? ORDER BY key DESC LIMIT 100", workTree) {
-			if !v.Sees(row.Text()) {
-				continue
+// ReviewAt returns the id of a site's review, or "" if it has none.
+func (v *View) ReviewAt(ctx context.Context, at Site) (string, error) {
+	return read(ctx, v, func(tx *db.Tx) (string, error) {
+		for row := range tx.Rows(`SELECT id, project FROM reviews WHERE repository = ?1 AND branch = ?2 AND (?2 <> ?3 OR work_tree = ?4)
+			ORDER BY project = ?5 DESC, updated_at DESC`, at.Repository, at.Branch, Detached, at.WorkTree, v.project) {
+			if id := row.Text(); v.Sees(row.Text()) {
+				return id, nil
 			}
-			var r Review
-			if err := decodeRecord(row.Bytes(), &r); err != nil {
-				return nil, err
-			}
-			list = append(list, r)
 		}
-		return list, nil
+		// Schema 2 knew no branches, so a work tree's last review goes to the first that asks.
+		for row := range tx.Rows(`SELECT id, branch, project FROM reviews WHERE repository = ? AND work_tree = ?
+			ORDER BY key IN (SELECT review FROM review_sessions) DESC, branch <> '' DESC, key DESC LIMIT 1`, at.Repository, at.WorkTree) {
+			if id := row.Text(); row.Text() == "" && v.Sees(row.Text()) {
+				return id, nil
+			}
+		}
+		return "", nil
 	})
 }
 
 func (v *View) findReview(tx *db.Tx, id string) (Review, error) {
-	for row := range tx.Rows("SELECT key, created_at, project, work_tree, record FROM reviews WHERE id = ?", id) {
-		key, created, project, r := row.Key(), row.Time(), row.Text(), Review{ID: id, WorkTree: row.Text()}
-		if !v.Sees(project) {
+	for row := range tx.Rows("SELECT key, created_at, updated_at, project, repository, branch, work_tree, record FROM reviews WHERE id = ?", id) {
+		key, created, r := row.Key(), row.Time(), Review{ID: id, UpdatedAt: row.Time()}
+		if !v.Sees(row.Text()) {
 			break
 		}
+		r.Site = Site{Repository: row.Text(), Branch: row.Text(), WorkTree: row.Text()}
 		err := decodeRecord(row.Bytes(), &r)
 		if err != nil {
 			return r, err
@@ -216,7 +234,9 @@ func (v *View) findReview(tx *db.Tx, id string) (Review, error) {
 			}
 		}
 		r.Spent = sessionSpending(tx, created.AddDate(0, 0, -1), r.Sessions) // The clock may have been put back since.
-		r.Findings, err = findFindings(tx, key)
+		if r.Findings, err = findFindings(tx, key); err == nil {
+			r.Dismissals, err = findDismissals(tx, r.Repository)
+		}
 		return r, err
 	}
 	return Review{}, notFound("review")
@@ -232,122 +252,4 @@ func decodeRecord(stored []byte, into any) error {
 		return fmt.Errorf("a review's record is damaged: %w", err)
 	}
 	return nil
-}
-
-// A review that never asked a model has no session to be erased with, so it is
-// kept only this long.
-const emptyReviewLife = 24 * time.Hour
-
-// A ReviewClaim is the sole right, among all processes, to change a review. It
-// ends with [ReviewClaim.Close] or with the process. Each of its changes is one
-// synced commit, and returns [ErrNotFound] if the review has been erased.
-type ReviewClaim struct {
-	view *View
-	lock *filelock.Lock
-	id   string
-	// isNew is set until the review is first stored.
-	isNew bool
-}
-
-// ClaimReview returns a review, without its State, and the claim on it. An empty
-// id makes a new review, which is stored with the claim's first change. It may
-// return [ErrNotFound] or [ErrBusy].
-func (v *View) ClaimReview(ctx context.Context, id string) (*ReviewClaim, Review, error) {
-	if id == "" {
-		var random [8]byte
-		rand.Read(random[:])
-		id = "review_" + hex.EncodeToString(random[:])
-		lock, err := v.lockSession(ctx, id)
-		if err != nil {
-			return nil, Review{}, err
-		}
-		return &ReviewClaim{view: v, lock: lock, id: id, isNew: true}, Review{ID: id, Seen: map[string]map[string]Version{}}, nil
-	}
-	find := func(tx *db.Tx) (Review, error) { return v.findReview(tx, id) }
-	// Another project's review must not look busy, nor be locked from here.
-	if _, err := read(ctx, v, find); err != nil {
-		return nil, Review{}, err
-	}
-	lock, err := v.lockSession(ctx, id)
-	if err != nil {
-		return nil, Review{}, err
-	}
-	r, err := read(ctx, v, find)
-	if err != nil {
-		lock.Release()
-		return nil, r, err
-	}
-	return &ReviewClaim{view: v, lock: lock, id: id}, r, nil
-}
-
-// Close ends the claim.
-func (c *ReviewClaim) Close() { c.lock.Release() }
-
-// Save stores r, along with any of its findings that have changed. Texts are by
-// their digests. A text is kept for as long as it is the new side of a version
-// in r.Seen.
-func (c *ReviewClaim) Save(ctx context.Context, r *Review, texts map[string]string, changed ...Finding) error {
-	return c.write(ctx, func(tx *db.Tx, key int64) {
-		tx.Exec("UPDATE reviews SET work_tree = ?, record = ? WHERE key = ?", r.WorkTree, encodeRecord(r), key)
-		for _, part := range r.Parts {
-			tx.Exec("INSERT OR IGNORE INTO review_sessions (session, review) SELECT key, ? FROM sessions WHERE id = ?", key, part.SessionID)
-		}
-		for i := range changed {
-			saveFinding(tx, key, &changed[i])
-		}
-		for digest, text := range texts {
-			tx.Exec("INSERT OR IGNORE INTO review_texts (review, digest, text) VALUES (?, ?, ?)", key, digest, text)
-		}
-		wanted := []string{}
-		for _, versions := range r.Seen {
-			for _, v := range versions {
-				wanted = append(wanted, v.New)
-			}
-		}
-		tx.Exec("DELETE FROM review_texts WHERE review = ? AND digest NOT IN (SELECT value FROM json_each(?))", key, string(encodeRecord(wanted)))
-	})
-}
-
-// SaveFinding stores f, and gives it an id if it has none. It deletes the
-// findings that f has absorbed.
-func (c *ReviewClaim) SaveFinding(ctx context.Context, f *Finding, absorbed ...string) error {
-	return c.write(ctx, func(tx *db.Tx, key int64) {
-		saveFinding(tx, key, f)
-		for _, id := range absorbed {
-			tx.Exec("DELETE FROM findings WHERE key = ? AND review = ?", findingIDs.key(id), key)
-		}
-	})
-}
-
-// Texts returns those of the texts that are kept, by their digests.
-func (c *ReviewClaim) Texts(ctx context.Context, digests []string) (map[string]string, error) {
-	return read(ctx, c.view, func(tx *db.Tx) (map[string]string, error) {
-		texts := map[string]string{}
-		for _, digest := range digests {
-			for row := range tx.Rows("SELECT text FROM review_texts WHERE review = (SELECT key FROM reviews WHERE id = ?) AND digest = ?", c.id, digest) {
-				texts[digest] = row.Text()
-			}
-		}
-		return texts, nil
-	})
-}
-
-func (c *ReviewClaim) write(ctx context.Context, work func(tx *db.Tx, review int64)) error {
-	err := c.view.db.Write(ctx, func(tx *db.Tx) error {
-		if c.isNew {
-			tx.Exec("DELETE FROM reviews WHERE created_at < ? AND key NOT IN (SELECT review FROM review_sessions)", now().Add(-emptyReviewLife))
-			tx.Exec("INSERT INTO reviews (id, created_at, project, work_tree, record) VALUES (?, ?, ?, '', ?)",
-				c.id, now(), c.view.project, encodeRecord(Review{}))
-		}
-		key := tx.Int("SELECT key FROM reviews WHERE id = ?", c.id)
-		if key == 0 {
-			return notFound("review")
-		}
-		// A global review takes in a project's files, so it becomes the project's as a session does.
-		tx.Exec("UPDATE reviews SET project = ? WHERE key = ? AND project = ''", c.view.project, key)
-		work(tx, int64(key))
-		return nil
-	})
-	c.isNew = c.isNew && err != nil
-	return err
 }

@@ -12,8 +12,11 @@ var schema1 string
 //go:embed schema/2.sql
 var schema2 string
 
+//go:embed schema/3.sql
+var schema3 string
+
 // migrations build the schema. A released one never changes: add another.
-func migrations() []string { return []string{schema1, schema2} }
+func migrations() []string { return []string{schema1, schema2, schema3} }
 
 const (
 	// messageIndex holds the prompts and answers of active branches, except

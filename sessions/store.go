@@ -9,7 +9,7 @@
 // A session is a tree of messages, of which one branch is active.
 // [View.StartTurn] and [View.ContinueTurn] return a [Turn], the sole right to
 // add to it, and [View.Branch] reads it back. [View.AddNote] and
-// [View.SearchNotes] are the memory, [View.ClaimReview] begins a review, and
+// [View.SearchNotes] are the memory, [View.ClaimReview] opens a branch's review, and
 // [Store.Record] and [Store.Spending] keep the ledger.
 package sessions
 

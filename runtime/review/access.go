@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -20,12 +21,57 @@ const (
 	readTool = "shared_read"
 )
 
-// claim takes the sole right to change a review, for a caller that may read changes.
-func (s Service) claim(ctx context.Context, call *tool.Call, id string) (*sessions.ReviewClaim, sessions.Review, error) {
+// locate returns where a request is to be read, for a caller that may read changes,
+// and the review that it names, if any.
+func (s Service) locate(ctx context.Context, call *tool.Call, req Request) (_ checkout.Source, named *sessions.Review, _ error) {
 	if !call.MayCall(diffTool) {
-		return nil, sessions.Review{}, tool.Fail(tool.InvalidValue, "review needs shared_diff, which this caller cannot call on this path; have the owner run `mcp-serve expose shared_diff`, or check the rules", nil)
+		return checkout.Source{}, nil, tool.Fail(tool.InvalidValue, "review needs shared_diff, which this caller cannot call on this path; have the owner run `mcp-serve expose shared_diff`, or check the rules", nil)
 	}
-	return s.Store.ClaimReview(ctx, id)
+	var where string
+	if s.Owner != nil {
+		where = s.Owner.Dir
+	}
+	if req.ReviewID != "" {
+		review, err := s.Store.Review(ctx, req.ReviewID)
+		if err != nil {
+			return checkout.Source{}, nil, err
+		}
+		named, where = &review, s.lastPath(&review)
+	}
+	if len(req.Paths) > 0 {
+		where = req.Paths[0]
+	}
+	source, err := s.source(call, where)
+	return source, named, err
+}
+
+// busy is the error of a branch that has a round running.
+type busy struct{ reviewID string }
+
+func (busy) Error() string { return "a round is running" }
+
+// claim takes the sole right to change the review of the branch that is checked out.
+// Naming another branch's review must not mix this one's code into it, so that gives
+// only its flags.
+func (s Service) claim(ctx context.Context, repo *checkout.Checkout, named *sessions.Review) (*sessions.ReviewClaim, sessions.Review, error) {
+	at, err := siteOf(ctx, repo)
+	var id string
+	switch {
+	case err != nil:
+		return nil, sessions.Review{}, err
+	case named == nil:
+	case named.Repository != at.Repository:
+		return nil, sessions.Review{}, tool.Fail(tool.InvalidValue, "that review is of another repository; leave review_id out to review this one", nil)
+	case named.Branch == "":
+		id = named.ID
+	}
+	claim, review, err := s.Store.ClaimReview(ctx, at, id)
+	if errors.Is(err, sessions.ErrBusy) {
+		return nil, review, busy{review.ID}
+	} else if err == nil && s.Owner != nil && s.Owner.Again && review.Agents == nil {
+		err = tool.Fail(tool.InvalidValue, "this branch has had no review here yet; leave --again out to start one", nil)
+	}
+	return claim, review, err
 }
 
 // source reads as shared_diff would, and under the rules for review as well.
@@ -38,9 +84,6 @@ func (s Service) source(call *tool.Call, path string) (checkout.Source, error) {
 
 // lastPath is what the last round read.
 func (s Service) lastPath(review *sessions.Review) string {
-	if review.WorkTree == "" {
-		return ""
-	}
 	return filepath.Join(s.topOf(review), review.Subject.Paths[0])
 }
 

@@ -65,8 +65,8 @@ func (t *turn) ask(ctx context.Context, job *agent.Job, prompt agent.Prompt) (fi
 	}
 	answer, err := job.Run(prompt, func(sessionID string) error {
 		defer t.started()
-		return t.update(ctx, nil, func() {
-			recordStart(&t.review, t.agent, sessionID, !t.asked)
+		return t.update(ctx, func() {
+			recordStart(&t.review, t.agent, sessionID, t.part, !t.asked)
 			t.asked = true
 		})
 	})
@@ -74,12 +74,11 @@ func (t *turn) ask(ctx context.Context, job *agent.Job, prompt agent.Prompt) (fi
 		return false, err
 	}
 	if answer.Overflowed() && size(prompt.Attachments)/2 >= minRoom {
-		return false, cmp.Or(t.update(ctx, nil, func() { forgetTurn(&t.review, answer.SessionID) }), errOverflow)
+		return false, cmp.Or(t.update(ctx, func() { forgetTurn(&t.review, answer.SessionID) }), errOverflow)
 	}
 	// Only finish_review gives an answer that has not failed.
 	finished = !answer.Failed && len(t.unstored) == 0
-	texts := map[string]string{}
-	return finished, t.update(ctx, texts, func() {
+	return finished, t.update(ctx, func() {
 		for _, f := range t.unchecked {
 			t.unfinished[f], t.passedOver[f.Path] = true, "the reviewer could not judge it; see its summary, and review again or ask another agent"
 		}
@@ -92,8 +91,9 @@ func (t *turn) ask(ctx context.Context, job *agent.Job, prompt agent.Prompt) (fi
 				t.doubted[p.file.Path] = true
 			}
 		}
-		for _, f := range record(&t.review, answer, finished, t.part, t.unfinished) {
-			texts[f.version.New] = f.Texts.New
+		for _, p := range record(&t.review, answer, finished, t.part, t.unfinished) {
+			p.file.finishedBy = append(p.file.finishedBy, t.agent)
+			t.change.coverage.finish(t.name, p)
 		}
 	})
 }

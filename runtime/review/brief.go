@@ -40,11 +40,11 @@ type reminder struct {
 }
 
 // brief returns the briefing for an agent that is to be sent the patches.
-func brief(c *change, review sessions.Review, agentID string, patches []patch) briefing {
+func brief(c *change, review sessions.Review, patches []patch) briefing {
 	b := briefing{
 		title:       fmt.Sprintf("Review the change to %s, round %d", c.mask(filepath.Base(c.diff.Top)), review.Round),
 		conventions: c.conventions,
-		reminders:   remind(c, review.Findings, patches),
+		reminders:   remind(c, review, patches),
 		skipped:     c.listSkipped(),
 	}
 	switch {
@@ -53,10 +53,10 @@ func brief(c *change, review sessions.Review, agentID string, patches []patch) b
 	case c.diff.Staged:
 		b.advice += "\nIt is what is staged. The reading tools show the working tree, which may differ."
 	}
-	if len(review.Seen[agentID]) > 0 {
+	if slices.ContainsFunc(c.files, (*file).isFinished) || slices.ContainsFunc(patches, func(p patch) bool { return p.since != "" }) {
 		b.advice += "\nWhat an earlier round finished is left out. Read it if you need it."
 	}
-	if slices.ContainsFunc(review.Findings, func(f sessions.Finding) bool { return f.Status == sessions.Open }) {
+	if slices.ContainsFunc(b.reminders, func(r reminder) bool { return r.isOpen }) {
 		b.advice += "\nCheck each open finding against the code as it is now. Call close_finding if it is fixed, and otherwise leave it. Then look for new defects."
 	}
 	if review.Focus != "" {
@@ -87,36 +87,44 @@ func (b briefing) skippedWithin(room int) string {
 	return head[:strings.LastIndexByte(head, '\n')+1] + more
 }
 
-// remind leaves out whatever is in a file that is now hidden.
-func remind(c *change, findings []sessions.Finding, patches []patch) (reminders []reminder) {
-	type facts struct {
-		ID     string `json:"id,omitempty"`
-		Path   string `json:"path"`
-		Line   int    `json:"line"`
-		Quote  string `json:"quote"`
-		Stale  bool   `json:"code_edited_since_reported,omitempty"`
+// remind tells of the findings that this change gave rise to, and of the owner's
+// dismissals in the patches. It leaves out whatever is in a file that is now hidden.
+func remind(c *change, review sessions.Review, patches []patch) (reminders []reminder) {
+	type report struct {
 		Title  string `json:"title"`
 		Detail string `json:"detail,omitempty"`
-		Reason string `json:"reason,omitempty"`
 	}
-	add := func(p sessions.Place, f facts) {
-		f.Path, f.Line, f.Quote = c.show(p.Path), p.Line, tool.Clip(p.Quote, maxReminded)
-		line, _ := tool.Marshal(f) // Strings and numbers always marshal.
-		reminders = append(reminders, reminder{path: p.Path, isOpen: f.ID != "", line: string(line) + "\n"})
+	type facts struct {
+		ID    string `json:"id"`
+		Path  string `json:"path"`
+		Line  int    `json:"line"`
+		Quote string `json:"quote"`
+		Stale bool   `json:"code_edited_since_reported,omitempty"`
+		report
+		More   []report `json:"further_reports,omitempty"`
+		Reason string   `json:"reason,omitempty"`
+	}
+	findings := withDismissals(review, true)
+	for _, p := range patches {
+		findings = append(findings, dismissedElsewhere(review, p.file)...)
 	}
 	for _, f := range findings {
-		switch first := f.Reports[0]; {
-		case f.Hidden || c.lookUp(f.Path) == nil:
-		case f.Status == sessions.Open:
-			add(f.Place, facts{ID: f.ID, Stale: f.Stale, Title: first.Title, Detail: tool.Clip(first.Detail, maxReminded)})
-		case f.Status == sessions.Dismissed && !f.ByOwner:
-			add(f.Place, facts{Stale: f.Stale, Title: first.Title, Reason: f.Reason})
+		if f.Status == sessions.Fixed || f.Aside || f.Hidden || c.lookUp(f.Path) == nil {
+			continue
 		}
-	}
-	for _, p := range patches {
-		for _, d := range c.dismissalsIn(p.file) {
-			add(d.Place, facts{Title: d.Title, Reason: d.Reason})
+		var reports []report
+		for _, r := range f.Reports {
+			if !awaitsFix(f) {
+				r.Detail = ""
+			}
+			reports = append(reports, report{r.Title, tool.Clip(r.Detail, maxReminded)})
 		}
+		told := facts{f.ID, c.show(f.Path), f.Line, tool.Clip(f.Quote, maxReminded), f.Stale, reports[0], reports[1:], f.Reason}
+		if awaitsFix(f) {
+			told.Reason = ""
+		}
+		line, _ := tool.Marshal(told) // Strings and numbers always marshal.
+		reminders = append(reminders, reminder{path: f.Path, isOpen: awaitsFix(f), line: string(line) + "\n"})
 	}
 	return reminders
 }

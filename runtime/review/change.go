@@ -2,8 +2,6 @@ package review
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -26,33 +24,43 @@ type change struct {
 	compared string
 
 	// Each changed path is in one of these three, in order. The files are those that
-	// need a reviewer, and digest identifies them all.
+	// need a reviewer.
 	files   []*file
 	skipped []sessions.Skipped
 	hidden  []string
-	digest  string
 	// byPath has the files by both their names.
 	byPath map[string]*file
 
-	// uncovered means that commits before the change have had no reviewer.
+	// commits are the branch's, if the change is only what is on top of them, and
+	// uncovered means that some of that has had no reviewer.
+	commits   *change
 	uncovered bool
-	// others are files that earlier rounds knew and that are no part of the change.
-	others map[string]*file
+	// isUnreadable is set for commits that could not be read, and so by no round.
+	isUnreadable bool
+	coverage     *coverage
+	// others are files that findings are in and that are no part of the change. working has
+	// those in it as the working tree does, if the change ends elsewhere.
+	others, working map[string]*file
 	// conventions are the files in which the project instructs agents.
 	conventions []agent.Attachment
-	// dismissals are the owner's, in this repository.
-	dismissals []sessions.Dismissal
 }
 
 // A file has its paths masked, since they are stored and shown.
 type file struct {
 	checkout.File
-	version sessions.Version
+	// whole, unless zero, is its version with the commits that the change is on top of.
+	version, whole sessions.Version
 	// obstacle, unless empty, is why no reviewer can finish it, and what to do.
 	obstacle string
+	// finishedBy has the round's agents that have finished it, and wanted those that have not.
+	finishedBy, wanted []string
+	// earlier are the digests of the texts that it is known to have had, if no reviewer
+	// has yet seen this one.
+	earlier []string
 }
 
-func (f *file) isChanged() bool { return f.Status != "" }
+func (f *file) isChanged() bool  { return f.Status != "" }
+func (f *file) isFinished() bool { return len(f.finishedBy) > 0 }
 
 func (f *file) code() anchor.File {
 	return anchor.File{Path: f.Path, Text: f.Texts.New, Hunks: f.Hunks}
@@ -61,7 +69,6 @@ func (f *file) code() anchor.File {
 // newChange takes the inventory of a diff.
 func newChange(source checkout.Source, diff checkout.Diff, sel selection) *change {
 	c := &change{source: source, diff: diff, selection: sel, byPath: map[string]*file{}}
-	var all strings.Builder
 	for _, f := range diff.Files {
 		skip, obstacle := classify(f, sel.exclude)
 		f.Path, f.OldPath = c.mask(f.Path), c.mask(f.OldPath)
@@ -69,11 +76,9 @@ func newChange(source checkout.Source, diff checkout.Diff, sel selection) *chang
 			c.skipped = append(c.skipped, sessions.Skipped{Path: f.Path, Reason: skip})
 			continue
 		}
-		version := sessions.Version{Old: digest(f.Texts.Old), New: digest(f.Texts.New), Notes: strings.Join(f.Notes, "; ")}
-		added := &file{f, version, obstacle}
+		added := &file{File: f, version: versionOf(f), obstacle: obstacle}
 		c.files, c.byPath[f.Path] = append(c.files, added), added
 		c.byPath[f.OldPath] = cmp.Or(c.byPath[f.OldPath], added)
-		fmt.Fprintln(&all, f.Path, version)
 	}
 	for _, h := range diff.Hidden {
 		switch path := c.mask(h.Path()); {
@@ -86,15 +91,18 @@ func newChange(source checkout.Source, diff checkout.Diff, sel selection) *chang
 	}
 	slices.SortFunc(c.skipped, func(a, b sessions.Skipped) int { return cmp.Compare(a.Path, b.Path) })
 	slices.Sort(c.hidden)
-	c.digest = digest(all.String())
 	return c
 }
 
 func (c *change) isEmpty() bool { return len(c.files)+len(c.skipped)+len(c.hidden) == 0 }
 
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:16])
+// digest identifies all that reviewers could be sent, wherever in history it is.
+func (c *change) digest() string {
+	var all strings.Builder
+	for _, f := range c.files {
+		fmt.Fprintln(&all, f.Path, f.version.Patch)
+	}
+	return digest(all.String())
 }
 
 // mask hides the secrets and credentials in text that is to be stored or shown.

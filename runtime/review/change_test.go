@@ -30,7 +30,9 @@ func changeOf(files ...checkout.File) *change {
 	folder := share.New(share.Options{Shares: []share.Spec{{Name: "app", Dir: "/no/such/repo"}}}).Places("app")[0].Folder
 	var source checkout.Source
 	source.Masks.Secrets = redact.New(secret)
-	return newChange(source, checkout.Diff{Folder: folder, Top: folder.Dir(), Files: files}, selection{})
+	c := newChange(source, checkout.Diff{Folder: folder, Top: folder.Dir(), Files: files}, selection{})
+	c.commits, c.coverage = new(change), newCoverage("own", map[string][]sessions.Reading{})
+	return c
 }
 
 // modified has a line for each word of its texts, and a hunk that replaces them all.
@@ -55,22 +57,28 @@ func textOf(words string) (text string) {
 	return text
 }
 
-func versionOf(before, after string) sessions.Version {
-	return sessions.Version{Old: digest(textOf(before)), New: digest(textOf(after))}
-}
-
 // findingAt is an open finding that quotes a file with a line for each word.
 func findingAt(id, path, words, quote string) sessions.Finding {
 	place, _ := anchor.Find(anchor.File{Path: path, Text: textOf(words), Hunks: modified(path, "", words).Hunks}, quote, 0, nil)
 	return sessions.Finding{
 		ID: id, Status: sessions.Open, Severity: sessions.Low, Place: place,
-		Reports: []sessions.Report{{Agent: "main", Title: "Title " + id, Detail: "Detail."}},
+		Reports: []sessions.Report{{Agent: "main", Severity: sessions.Low, Quote: quote, Title: "Title " + id, Detail: "Detail."}},
 	}
 }
 
-func dismissed(f sessions.Finding, reason string, byOwner bool) sessions.Finding {
-	f.Status, f.Reason, f.ByOwner = sessions.Dismissed, reason, byOwner
+func dismissed(f sessions.Finding, reason string) sessions.Finding {
+	f.Status, f.Reason = sessions.Dismissed, reason
 	return f
+}
+
+func ownersDismissal(f sessions.Finding) sessions.Dismissal {
+	return sessions.Dismissal{FindingID: f.ID, Place: f.Place, Stale: f.Stale, Title: f.Reports[0].Title, Reason: "Intended."}
+}
+
+// patchesOf returns a whole patch for each file.
+func patchesOf(c *change) []patch {
+	cover(c, map[string]string{"main": "name"}, false)
+	return gather(c, "main", "name", "")
 }
 
 func TestLookUp(t *testing.T) {

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -18,10 +17,8 @@ func conceal(review *sessions.Review, hides func(path string) bool) {
 			review.Findings[i].Hidden, wasShown = true, true
 		}
 	}
-	for _, seen := range review.Seen {
-		before := len(seen)
-		maps.DeleteFunc(seen, func(path string, _ sessions.Version) bool { return hides(path) })
-		wasShown = wasShown || len(seen) < before
+	for _, part := range review.Parts {
+		wasShown = wasShown || !part.Withheld && slices.ContainsFunc(part.Paths, hides)
 	}
 	review.Unreviewed = slices.DeleteFunc(review.Unreviewed, func(u sessions.Unreviewed) bool {
 		if !hides(u.Path) {
@@ -56,7 +53,7 @@ func (c *change) mentionedIn(text string) (paths []string) {
 // said of the code would give it away as surely as the quote.
 func withoutText(f sessions.Finding) sessions.Finding {
 	return sessions.Finding{
-		ID: f.ID, Status: f.Status, Severity: f.Severity, Hidden: true, Place: sessions.Place{Path: f.Path, Line: f.Line},
+		ID: f.ID, Status: f.Status, Severity: f.Severity, Hidden: true, Aside: f.Aside, Place: sessions.Place{Path: f.Path, Line: f.Line},
 		Reports: []sessions.Report{{
 			Agent: f.Reports[0].Agent, Title: "A finding about a file that is now hidden",
 			Detail: "Its text is withheld, and no reviewer can close it. Dismiss it once it is dealt with.",

@@ -9,7 +9,9 @@ import (
 // These are the events of a round. Each is a [tool.Event], whose text is what a
 // host is sent as progress. Those of different reviewers come concurrently.
 type (
-	// Started comes first, once the review is stored.
+	// Queued means that the request is waiting for a round that another has begun.
+	Queued struct{}
+	// Started comes first of a round's, once the review is stored.
 	Started struct {
 		ReviewID     string
 		Round, Files int
@@ -33,6 +35,7 @@ type (
 	Judged struct{ Result *Result }
 )
 
+func (Queued) String() string    { return "waiting for a round that is already running" }
 func (e Started) String() string { return e.ReviewID + ": " + e.Summary() }
 
 // Summary is the text without the review's id.

@@ -2,7 +2,6 @@ package review
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,34 +10,62 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// gather returns what an agent has yet to see, given the versions that it has
-// finished. A file whose old side is still the same goes as the difference from
-// that version, and so does one that has been put back as it was.
-func gather(c *change, seen map[string]sessions.Version) (patches []patch) {
+// gather returns the files that an agent has yet to finish, as whole patches. Each
+// lists the texts that the agent, under that name, could be sent the difference from.
+// If the change starts at the commit beneath, those include what it saw on top of that.
+func gather(c *change, agentID, name, beneath string) (patches []patch) {
 	for _, f := range c.files {
-		switch last := seen[f.Path]; {
-		case f.obstacle != "" || last == f.version:
-		case last.Old == f.version.Old:
-			patches = append(patches, patch{file: f, since: last.New})
-		default:
-			patches = append(patches, newPatch(f, "", f.Hunks))
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(seen)) {
-		if f := c.others[path]; f != nil && seen[path].Old == f.version.New && seen[path].New != f.version.New {
-			patches = append(patches, patch{file: f, since: seen[path].New})
+		if slices.Contains(f.wanted, agentID) && f.Omission == "" {
+			p := newPatch(f, "", f.Hunks)
+			if !c.coverage.isFresh && f.Texts.New != "" {
+				p.starts = c.coverage.reached(name, f, f.version.Old)
+				if string(c.diff.From) == beneath {
+					p.starts = append(p.starts, c.coverage.reached(name, f, f.whole.Old)...)
+				}
+			}
+			patches = append(patches, p)
 		}
 	}
 	return patches
 }
 
+// nearest returns the copy that a file differs least from, the first among equals. It
+// passes over one that the file has little or nothing of, as after a stash.
+func nearest(f *file, copies []sessions.Copy) (best sessions.Copy, found bool) {
+	const slack = 10 // So many more lines are worth sending, to show what was taken back.
+	whole := distance(f.Texts.Old, f.Texts.New)
+	least := whole + slack
+	for _, kept := range copies {
+		if d := distance(kept.Text, f.Texts.New); d < least && d < distance(kept.Text, f.Texts.Old)+whole {
+			best, least, found = kept, d, true
+		}
+	}
+	return best, found
+}
+
+// distance counts the lines that only one of two texts has.
+func distance(a, b string) (lines int) {
+	surplus := map[string]int{}
+	for line := range strings.Lines(a) {
+		surplus[line]++
+	}
+	for line := range strings.Lines(b) {
+		surplus[line]--
+	}
+	for _, n := range surplus {
+		lines += max(n, -n)
+	}
+	return lines
+}
+
 // A patch is what a reviewer is sent of one file.
 type patch struct {
 	file *file
-	// since, unless empty, is the digest of the text that the reviewer last
-	// finished. The hunks then start from that text, and not from the base.
-	since string
-	hunks []git.Hunk
+	// starts are the digests of texts that the reviewer has finished. If since is one of
+	// them, the hunks start from that text, and not from the base.
+	starts []string
+	since  string
+	hunks  []git.Hunk
 	// lines are the hunks as they are sent, or as many as fit in one part.
 	lines []string
 	// continues means that the next part has more of the lines.
@@ -69,18 +96,14 @@ func newPatch(f *file, since string, hunks []git.Hunk) patch {
 func (p patch) header() string {
 	f := p.file
 	facts := []string{string(f.Status)}
-	switch {
-	case !f.isChanged() && f.Texts.New == "":
-		facts = []string{"removed since the last round"}
-	case !f.isChanged():
-		facts = []string{"reverted to the base; the diff is from the last round"}
-	case p.since != "":
-		facts = append(facts, "only what differs from the last round")
-	case f.Status == checkout.Renamed:
+	if f.Status == checkout.Renamed {
 		facts[0] += " from " + f.OldShown
+	}
+	if p.since != "" {
+		facts = append(facts, "only what differs from the last round")
 	}
 	if f.NotUTF8 {
 		facts = append(facts, "not UTF-8, so letters beyond ASCII may be shown wrongly")
 	}
-	return fmt.Sprintf("\n=== %s (%s)\n", f.Shown, strings.Join(append(facts, f.Notes...), "; "))
+	return fmt.Sprintf("\n=== %s (%s)\n", f.Shown, strings.Join(slices.Concat(facts, f.Notes, f.Remarks), "; "))
 }

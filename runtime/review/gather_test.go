@@ -1,43 +1,36 @@
 package review
 
 import (
+	"strings"
 	"testing"
 
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/sessions"
 )
 
-func TestGather(t *testing.T) {
-	binary := modified("logo", "", "")
-	binary.Omission = checkout.Binary
-	c := changeOf(modified("a", "base", "now"), binary)
-	c.others = map[string]*file{"left": {File: checkout.File{Path: "left"}, version: sessions.Version{New: digest("base\n")}}}
-	finished, withNotes := versionOf("base", "now"), versionOf("base", "now")
-	withNotes.Notes = "was a plain file, is an executable"
-
-	type seen = map[string]sessions.Version
+func TestNearest(t *testing.T) {
+	long := strings.Repeat("more ", 20)
 	for _, tt := range []struct {
-		name string
-		seen seen
-		want map[string]string // by path, the digest that its patch starts from
+		name   string
+		now    string
+		copies []string
+		want   string
 	}{
-		{"nothing was finished", nil, map[string]string{"a": ""}},
-		{"this version was finished", seen{"a": finished}, nil},
-		{"it has been edited", seen{"a": versionOf("base", "then")}, map[string]string{"a": digest("then\n")}},
-		{"its mode has changed", seen{"a": withNotes}, map[string]string{"a": digest("now\n")}},
-		{"its base has moved", seen{"a": versionOf("older", "now")}, map[string]string{"a": ""}},
-		{"a file has left the change", seen{"a": finished, "left": versionOf("base", "then")}, map[string]string{"left": digest("then\n")}},
-		{"it left as it was finished", seen{"a": finished, "left": versionOf("older", "base")}, nil},
-		{"somebody else has edited it since", seen{"a": finished, "left": versionOf("older", "mine")}, nil},
-		{"a file has been hidden", seen{"a": finished, "hidden": versionOf("base", "then")}, nil},
+		{"there is none", "a x b", nil, ""},
+		{"an edit on top of the last", "a x y b", []string{"a x b"}, "a x b"},
+		{"a line is taken back", "a x b", []string{"a guard x b"}, "a guard x b"},
+		{"the staged version is nearer", "a x y b", []string{"a x p q b", "a x b"}, "a x b"},
+		{"the newer among equals", "a x b", []string{"a x p b", "a x q b"}, "a x p b"},
+		{"other work was stashed", "a x b", []string{"a y b"}, ""},
+		{"most of it is taken back", "a x b", []string{"a x " + long + "b"}, ""},
 	} {
-		t.Run(tt.name, func(t *testing.T) {
-			got := map[string]string{}
-			for _, p := range gather(c, tt.seen) {
-				got[p.file.Path] = p.since
-			}
-			equal(t, got, tt.want)
-		})
+		var copies []sessions.Copy
+		for _, words := range tt.copies {
+			copies = append(copies, sessions.Copy{Digest: words, Text: textOf(words)})
+		}
+		if got, _ := nearest(changeOf(modified("f", "a b", tt.now)).files[0], copies); got.Digest != tt.want {
+			t.Errorf("%s: got %q, want %q", tt.name, got.Digest, tt.want)
+		}
 	}
 }
 
@@ -45,7 +38,7 @@ func TestPatchText(t *testing.T) {
 	renamed, deleted := modified("b", "old", "=== new"), modified("gone", "one two", "")
 	renamed.Status, renamed.OldShown, renamed.Notes, renamed.Hunks[0].Heading = checkout.Renamed, "app/a", []string{"an executable"}, "func f() {"
 	deleted.Status = checkout.Deleted
-	equal(t, part(gather(changeOf(renamed, deleted), nil)).text(), `=== app/b (renamed from app/a; an executable)
+	equal(t, part(patchesOf(changeOf(renamed, deleted))).text(), `=== app/b (renamed from app/a; an executable)
 @@ func f() {
      - old
    1 + ===

@@ -37,6 +37,8 @@ func classify(f checkout.File, exclude exclusions) (skip sessions.SkipReason, ob
 	return "", obstacleOf(f.Omission)
 }
 
+const unread = "the change is too large to read at once; give this file as a path"
+
 // obstacleOf says why a file that was not compared is unreviewed, and what to do.
 func obstacleOf(omission checkout.Omission) string {
 	switch omission {
@@ -45,7 +47,7 @@ func obstacleOf(omission checkout.Omission) string {
 	case checkout.TooLarge:
 		return "it is over 4 MiB or a million lines; check it yourself, and then exclude it"
 	case checkout.NoRoom:
-		return "the change is too large to read at once; give this file as a path"
+		return unread
 	case checkout.NotFetched:
 		return "this clone lacks a version of it; `git diff` fetches that"
 	case checkout.Unreadable:

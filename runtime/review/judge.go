@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"openprogram.internal/sessions"
 )
@@ -17,17 +18,34 @@ type Result struct {
 	State   sessions.State
 	Round   int
 
-	// WorkTree is the top of the work tree, to which all paths are relative.
-	WorkTree string
-	Agents   []string
+	// All paths are relative to the site's work tree.
+	sessions.Site
+	UpdatedAt time.Time
+	Agents    []string
 
 	sessions.Account
-	// Findings has the open ones first, and among those the worst.
-	Findings  []sessions.Finding
+	// Findings has the open ones first, and among those the worst. An open one has a
+	// reason if a caller has dismissed it, and this result is the owner's.
+	Findings []sessions.Finding
+	// Others counts the branch's open findings that the change did not give rise to.
+	Others    int
 	Reviewers []Reviewer
 	// Spent covers all rounds.
 	Spent sessions.Total
+
+	// Queued means that this is another request's round, behind which time ran out.
+	Queued bool
+	// Unchecked means that the review was not held against its branch as that is now.
+	Unchecked bool
+	// Single means that only one finding was asked for.
+	Single bool
 }
+
+// A scope says which of a review's findings a result has.
+type scope = func(sessions.Finding) bool
+
+func ofChange(f sessions.Finding) bool { return !f.Aside }
+func ofBranch(f sessions.Finding) bool { return !f.Aside || f.Status == sessions.Open }
 
 // A Verdict sums a review up.
 type Verdict string
@@ -69,22 +87,26 @@ func (r Result) ReviewerFailed() bool {
 }
 
 // judge is the one place where a verdict is given.
-func judge(review sessions.Review) Result {
+func judge(review sessions.Review, within scope) Result {
 	r := Result{
-		ID: review.ID, State: review.State, Round: review.Round,
-		WorkTree: review.WorkTree, Agents: review.Agents, Account: review.Account,
-		Findings: slices.SortedStableFunc(slices.Values(review.Findings), byUrgency), Spent: review.Spent,
+		ID: review.ID, State: review.State, Round: max(review.Round, 1), Site: review.Site, UpdatedAt: review.UpdatedAt,
+		Agents: review.Agents, Account: review.Account, Spent: review.Spent,
 	}
 	// A review from schema 2 did not put its subject into words.
 	r.Compared = cmp.Or(r.Compared, "the changes since "+cmp.Or(review.Subject.Pinned, review.Subject.Base, "the start"))
-	for i, f := range r.Findings {
+	for _, f := range slices.SortedStableFunc(slices.Values(review.Findings), byUrgency) {
 		if f.Hidden {
-			r.Findings[i] = withoutText(f)
+			f = withoutText(f)
+		}
+		if within(f) {
+			r.Findings = append(r.Findings, f)
+		} else if f.Status == sessions.Open {
+			r.Others++
 		}
 	}
 	for _, id := range review.Agents {
 		parts := slices.DeleteFunc(slices.Clone(review.Parts), func(p sessions.Part) bool { return p.Agent != id })
-		if len(parts) > 0 {
+		if len(parts) > 0 && r.Files > 0 {
 			r.Reviewers = append(r.Reviewers, summarise(parts, review.State))
 		}
 	}
@@ -105,7 +127,7 @@ func byUrgency(a, b sessions.Finding) int {
 	statuses := []sessions.FindingStatus{sessions.Open, sessions.Dismissed, sessions.Fixed}
 	return cmp.Or(
 		cmp.Compare(slices.Index(statuses, a.Status), slices.Index(statuses, b.Status)),
-		cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
+		worstFirst(a.Severity, b.Severity),
 		cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line))
 }
 

@@ -24,12 +24,12 @@ func TestVerdict(t *testing.T) {
 		{"a file is unreviewed", finished(sessions.Account{Files: 1, Unreviewed: []sessions.Unreviewed{{}}}, open), Incomplete},
 		{"a file is hidden", finished(sessions.Account{Hidden: 1}, nil), Incomplete},
 		{"a finding is open", finished(one, open), Findings},
-		{"it is open in a file that has left the change", finished(sessions.Account{}, open), Findings},
+		{"it is open in a file that has left the change", finished(one, []sessions.Finding{{Status: sessions.Open, Aside: true}}), Clean},
 		{"none is", finished(one, settled), Clean},
 		{"there was no change", finished(sessions.Account{}, settled), Empty},
 		{"all of it was skipped", finished(sessions.Account{Skipped: []sessions.Skipped{{}}}, nil), Empty},
 	} {
-		if got := judge(tt.review).Verdict; got != tt.want {
+		if got := judge(tt.review, ofChange).Verdict; got != tt.want {
 			t.Errorf("%s: got %s, want %s", tt.name, got, tt.want)
 		}
 	}
@@ -43,13 +43,13 @@ func TestTheWorstOpenFindingComesFirst(t *testing.T) {
 		at(sessions.Open, sessions.Medium, "z", 1), at(sessions.Open, sessions.Low, "a", 2), at(sessions.Open, sessions.Low, "a", 10),
 		at(sessions.Open, sessions.Low, "b", 1), at(sessions.Dismissed, sessions.Low, "a", 1), at(sessions.Fixed, sessions.High, "a", 1),
 	}
-	result := judge(sessions.Review{Findings: []sessions.Finding{want[5], want[3], want[2], want[4], want[1], want[0]}})
+	result := judge(sessions.Review{Findings: []sessions.Finding{want[5], want[3], want[2], want[4], want[1], want[0]}}, ofChange)
 	equal(t, result.Findings, want)
 	equal(t, []bool{result.Reaches(sessions.Low), result.Reaches(sessions.Medium), result.Reaches(sessions.High)}, []bool{true, true, false})
 }
 
 func TestReviewersAreSummarised(t *testing.T) {
-	review := sessions.Review{Agents: []string{"critic", "main", "idle"}, Parts: []sessions.Part{
+	review := sessions.Review{Flags: sessions.Flags{Agents: []string{"critic", "main", "idle"}}, Account: sessions.Account{Files: 1}, Parts: []sessions.Part{
 		{Agent: "main", SessionID: "s1", AnswerID: "m", Answer: "Fine."},
 		{Agent: "critic", SessionID: "s2", AnswerID: "m", Answer: "Good."},
 		{Agent: "main", SessionID: "s3"},
@@ -61,7 +61,7 @@ func TestReviewersAreSummarised(t *testing.T) {
 		sessions.Stopped: {"main", "s3", "Part 1 (s1): Fine.\nPart 2 (s3): [stopped] The turn was cancelled, or its server ended.", true},
 	} {
 		review.State = state
-		result := judge(review)
+		result := judge(review, ofChange)
 		equal(t, result.Reviewers, []Reviewer{critic, want})
 		equal(t, result.ReviewerFailed(), want.Failed)
 	}

@@ -46,7 +46,7 @@ func TestAPartIsHalfOfTheFreeContext(t *testing.T) {
 	p.service.Settings.Agents[0].MaxOutputTokens = 1000
 	partOf := func(contextTokens int) int {
 		p.setContextTokens(contextTokens)
-		p.run(t, review.Request{})
+		p.run(t, review.Request{Fresh: true})
 		return len(attached(p.requests[0], "The change"))
 	}
 	// A token counts as three bytes, and a little of any context is kept for notes.
@@ -97,7 +97,7 @@ func TestARoundIs32FullPartsAndTheNextGoesOn(t *testing.T) {
 	for i := range 34 {
 		p.write(fmt.Sprintf("%03d.txt", i), lines(full))
 	}
-	result := p.run(t, review.Request{})
+	result := p.run(t, review.Request{Fresh: true})
 	const why = "the change is too large for one round; the next goes on"
 	equal(t, len(p.requests), 32)
 	equal(t, result.Unreviewed, []sessions.Unreviewed{{Path: "032.txt", Why: why}, {Path: "033.txt", Why: why}})
@@ -130,10 +130,32 @@ func TestAReviewHolds500Findings(t *testing.T) {
 func TestAFindingHolds32Reports(t *testing.T) {
 	p := testProject(t)
 	p.write("a.txt", "one\n")
-	p.script(reporting("a.txt", "one", strings.Fields(lines(33))...), finishing(1))
+	reply := reporting("a.txt", "one", strings.Fields(lines(33))...)
+	for i, call := range reply.Calls {
+		reply.Calls[i].Arguments = append([]byte(`{"same_as":"finding_1",`), call.Arguments[1:]...)
+	}
+	p.script(reply, finishing(1))
 	result := p.run(t, review.Request{})
-	equal(t, len(result.Findings[0].Reports), 32)
-	equal(t, result.Verdict, review.Incomplete)
+	equal(t, []int{len(result.Findings), len(result.Findings[0].Reports)}, []int{1, 32})
+}
+
+func TestFurtherRoundsReachAChangeThatIsTooLargeToHold(t *testing.T) {
+	const files = 3
+	p := testProject(t)
+	text := strings.Repeat("x\n", 400_000) // Two versions of two such files are over a million lines.
+	for i := range files {
+		p.write(fmt.Sprint(i), text)
+	}
+	p.commit()
+	for i := range files {
+		p.write(fmt.Sprint(i), fmt.Sprintf("%sedit %d\n", text, i))
+	}
+	var left []int
+	for range files {
+		left = append(left, len(p.run(t, review.Request{}).Unreviewed))
+	}
+	equal(t, left, []int{1, 0, 0})
+	equal(t, len(p.requests), 0)
 }
 
 // reportsOnLines returns the steps that report each of the first lines of a.txt.

@@ -23,54 +23,44 @@ const (
 	maxConventions = 1 << 20
 )
 
-// WorkTree returns the top of the git work tree that holds dir, a real path, or "".
-func WorkTree(dir string) string {
-	for tree := range worktree.Above(dir) {
-		return tree.Dir
-	}
-	return ""
+// siteOf returns that of the branch that is checked out.
+func siteOf(ctx context.Context, repo *checkout.Checkout) (sessions.Site, error) {
+	tree, _ := worktree.At(repo.Top()) // Git has just read it.
+	branch, err := repo.Branch(ctx)
+	return sessions.Site{Repository: tree.Main, Branch: cmp.Or(branch, sessions.Detached), WorkTree: repo.Top()}, err
 }
 
-// read returns the change that is the review's subject, with all else that a round
-// needs of the repository. It notes in the review what it found, and where. No paths
-// mean those of the last round.
-func (s Service) read(ctx context.Context, call *tool.Call, review *sessions.Review, paths []string) (*change, error) {
-	where := s.lastPath(review)
-	if len(paths) > 0 {
-		where = paths[0]
+// read returns the change that is the review's subject, and what has been finished of
+// its files. No paths mean those that the subject has.
+func (s Service) read(ctx context.Context, call *tool.Call, repo *checkout.Checkout, review *sessions.Review, paths []string) (*change, error) {
+	if review.Subject.Staged && s.Owner != nil && s.Owner.Index != "" {
+		if err := repo.UseIndex(s.Owner.Index); err != nil {
+			return nil, err
+		}
 	}
-	source, err := s.source(call, where)
+	c, err := s.readSubject(ctx, repo, &review.Subject, paths)
 	if err != nil {
 		return nil, err
 	}
-	if review.Subject.Staged {
-		source.Index = s.Index
+	c.compared = c.mask(describe(review.Subject, cmp.Or(review.Branch, "this branch"), c.diff))
+	if call.MayCall(readTool) {
+		c.conventions = c.readConventions()
 	}
-	return checkout.Look(ctx, source, func(ctx context.Context, repo *checkout.Checkout) (*change, error) {
-		tree, _ := worktree.At(repo.Top()) // Git has just read it.
-		if review.Repository != "" && review.Repository != tree.Main {
-			return nil, tool.Fail(tool.InvalidValue, "that review is of another repository; leave review_id out to start one here", nil)
-		}
-		review.Repository, review.WorkTree = tree.Main, repo.Top()
-		c, err := s.readSubject(ctx, repo, &review.Subject, paths)
-		if err != nil {
+	if c.commits = new(change); isUncommitted(review.Subject) {
+		if err := c.readCommits(ctx, repo); err != nil {
 			return nil, err
 		}
-		review.Focus = c.mask(review.Focus)
-		if call.MayCall(readTool) {
-			c.conventions = c.readConventions()
-		}
-		if c.dismissals, err = s.Store.Dismissals(ctx, review.Repository); err != nil {
-			return nil, err
-		}
-		if isUncommitted(review.Subject) {
-			if c.uncovered, err = s.hasUncoveredCommits(ctx, repo, c); err != nil {
-				return nil, err
-			}
-		}
-		c.others, err = c.readUnchanged(ctx, repo, c.leftBehind(review)...)
-		return c, err
-	})
+	}
+	var changed []string
+	for _, f := range slices.Concat(c.files, c.commits.files) {
+		changed = append(changed, f.Path, f.OldPath)
+	}
+	readings, err := s.Store.Readings(ctx, review.Repository, distinct(changed))
+	if err != nil {
+		return nil, err
+	}
+	c.coverage = newCoverage(review.ID, readings)
+	return c, c.identifyCommits(ctx, repo)
 }
 
 // readSubject settles what a subject leaves open, and returns its change.
@@ -89,7 +79,7 @@ func (s Service) readSubject(ctx context.Context, repo *checkout.Checkout, subje
 		subject.Paths = []string{repo.Path()}
 	}
 
-	sel := selection{subject.Paths, slices.Concat(subject.Exclude, s.Exclude)}
+	sel := selection{paths: subject.Paths, exclude: slices.Concat(subject.Exclude, s.Exclude), withHunks: true}
 	c, err := sel.read(ctx, repo, inGit(*subject))
 	if err == nil && c.isEmpty() && inGit(*subject) == (checkout.Subject{}) {
 		subject.Branch = true // The work has just been committed, most likely.
@@ -101,14 +91,16 @@ func (s Service) readSubject(ctx context.Context, repo *checkout.Checkout, subje
 	if has, err := repo.HasAll(ctx, c.diff.Span, subject.Paths[:len(given)]); err != nil || !has {
 		return nil, cmp.Or(err, tool.Fail(tool.NotFound, "a path names no file on either side of the change; if it is a revision, give it as commit or as base", nil))
 	}
-	*subject, c.compared = pin(*subject, c.diff.Span), c.mask(describe(*subject, c.diff))
-	return c, c.addHunks(ctx, repo)
+	*subject = pin(*subject, c.diff.Span)
+	return c, nil
 }
 
 // A selection narrows a change.
 type selection struct {
 	paths   []string
 	exclude exclusions
+	// withHunks also gives each version its patch.
+	withHunks bool
 }
 
 func (sel selection) read(ctx context.Context, repo *checkout.Checkout, subject checkout.Subject) (*change, error) {
@@ -119,25 +111,61 @@ func (sel selection) read(ctx context.Context, repo *checkout.Checkout, subject 
 	return sel.survey(ctx, repo, span)
 }
 
-// survey returns a change without its hunks.
+// survey returns a change. One that is too large to hold is read in batches. Each file
+// then has its version, but only those of the first batch have their texts.
 func (sel selection) survey(ctx context.Context, repo *checkout.Checkout, span checkout.Span) (*change, error) {
+	c, err := sel.batch(ctx, repo, span)
+	for more := err == nil; more; {
+		more = false
+		err = c.readAgain(ctx, repo, func(f *file) bool { return f.obstacle == unread }, func(f, read *file) {
+			f.version, f.obstacle, f.NotUTF8, more = read.version, read.obstacle, read.NotUTF8, true
+		})
+	}
+	return c, err
+}
+
+func (sel selection) batch(ctx context.Context, repo *checkout.Checkout, span checkout.Span) (*change, error) {
 	diff, err := repo.Survey(ctx, span, sel.paths, func(f checkout.File) bool { return skipByName(f, sel.exclude) == "" })
 	if err != nil {
 		return nil, err
 	}
-	return newChange(repo.Source, diff, sel), nil
-}
-
-func (c *change) addHunks(ctx context.Context, repo *checkout.Checkout) error {
+	c := newChange(repo.Source, diff, sel)
+	if !sel.withHunks {
+		return c, nil
+	}
 	files := make([]checkout.File, len(c.files))
 	for i, f := range c.files {
 		files[i] = f.File
 	}
-	err := repo.AddHunks(ctx, files, contextLines)
+	err = repo.AddHunks(ctx, files, contextLines)
 	for i, f := range c.files {
 		f.File, f.obstacle = files[i], cmp.Or(f.obstacle, obstacleOf(files[i].Omission))
+		f.version.Patch = patchOf(f.version.Notes, f.Hunks, f.Texts.New)
 	}
-	return err
+	return c, err
+}
+
+// readAgain reads one batch of the wanted files among those that there was no room for.
+func (c *change) readAgain(ctx context.Context, repo *checkout.Checkout, wanted func(*file) bool, take func(f, read *file)) error {
+	sel, files := c.selection, map[string]*file{}
+	for _, f := range c.files {
+		if f.Omission == checkout.NoRoom && wanted(f) {
+			files[f.Path] = f
+		}
+	}
+	if sel.paths = slices.Collect(maps.Keys(files)); len(files) == 0 {
+		return nil
+	}
+	batch, err := sel.batch(ctx, repo, c.diff.Span)
+	if err != nil {
+		return err
+	}
+	for _, read := range batch.files {
+		if f := files[read.Path]; f != nil && read.Omission != checkout.NoRoom {
+			take(f, read)
+		}
+	}
+	return nil
 }
 
 // reread returns the change as it is now, between the same ends. A file that differs
@@ -147,15 +175,15 @@ func (c *change) reread(ctx context.Context) (*change, error) {
 		return c, nil // Commits do not change.
 	}
 	now, err := checkout.Look(ctx, c.source, func(ctx context.Context, repo *checkout.Checkout) (*change, error) {
-		return c.selection.survey(ctx, repo, c.diff.Span)
+		return selection{paths: c.selection.paths, exclude: c.selection.exclude}.survey(ctx, repo, c.diff.Span)
 	})
 	if err != nil {
 		return nil, err
 	}
-	now.compared, now.uncovered = c.compared, c.uncovered
+	now.compared = c.compared
 	for _, f := range now.files {
-		if read := c.changed(f.Path); read != nil && read.version == f.version {
-			f.obstacle = cmp.Or(f.obstacle, read.obstacle)
+		if read := c.changed(f.Path); read != nil && isSame(read.version, f.version) {
+			f.obstacle, f.finishedBy = cmp.Or(f.obstacle, read.obstacle), read.finishedBy
 		} else {
 			f.obstacle = cmp.Or(f.obstacle, "it was edited while the round ran; review again")
 		}
@@ -163,39 +191,86 @@ func (c *change) reread(ctx context.Context) (*change, error) {
 	return now, nil
 }
 
-// hasUncoveredCommits reports whether the branch's commits before a change hold
-// anything that no reviewer has finished. A history that has never been pushed does
-// not count, nor does one whose default branch is unknown.
-func (s Service) hasUncoveredCommits(ctx context.Context, repo *checkout.Checkout, c *change) (bool, error) {
+// readCommits reads what the branch has committed before a change. A history that has
+// never been pushed does not count, nor does one whose default branch is unknown.
+func (c *change) readCommits(ctx context.Context, repo *checkout.Checkout) error {
 	span, err := repo.Span(ctx, checkout.Subject{Branch: true, Head: string(c.diff.From)})
 	if err != nil || span.From == "" || span.From == span.To {
-		return false, ctx.Err()
+		return ctx.Err()
 	}
-	commits, err := c.selection.survey(ctx, repo, span)
-	if err != nil {
-		return true, ctx.Err() // Then no round can have read them either.
+	if commits, err := (selection{paths: c.selection.paths, exclude: c.selection.exclude}).survey(ctx, repo, span); err == nil {
+		c.commits = commits
+	} else {
+		c.commits.isUnreadable = true
 	}
-	reviews, err := s.Store.RecentReviews(ctx, c.diff.Top)
-	return !isCovered(commits, reviews), err
+	return ctx.Err()
 }
 
-// leftBehind returns the paths that earlier rounds knew and the change lacks.
-func (c *change) leftBehind(review *sessions.Review) (paths []string) {
-	for _, f := range review.Findings {
-		paths = append(paths, f.Path)
+// identifyCommits gives the files of the commits their patches, both without the change
+// that is on top of them and with it. Only that lets a rebase be seen through later.
+func (c *change) identifyCommits(ctx context.Context, repo *checkout.Checkout) error {
+	var (
+		versions []*sessions.Version
+		pairs    []git.Texts
+	)
+	identify := func(f *file, v *sessions.Version, texts git.Texts) {
+		if v.Patch = c.coverage.patchOf(f, *v); v.Patch == "" {
+			versions, pairs = append(versions, v), append(pairs, texts)
+		}
 	}
-	for _, id := range review.Agents {
-		paths = slices.AppendSeq(paths, maps.Keys(review.Seen[id]))
+	for _, committed := range c.commits.files {
+		if committed.Omission != "" {
+			continue
+		}
+		identify(committed, &committed.version, committed.Texts)
+		if f := c.changed(committed.Path); f != nil && f.Omission == "" {
+			if f.whole = compose(committed.version, f.version); f.whole != (sessions.Version{}) {
+				identify(f, &f.whole, git.Texts{Old: committed.Texts.Old, New: f.Texts.New})
+			}
+		}
 	}
-	slices.Sort(paths)
+	hunks, err := repo.Compare(ctx, pairs, contextLines)
+	for i := range hunks {
+		versions[i].Patch = patchOf(versions[i].Notes, hunks[i], pairs[i].New)
+	}
+	return err
+}
+
+// readCode reads what a round needs and the change lacks: the files that findings are
+// in, and as many as there is room for of those that reviewers have yet to finish.
+func (c *change) readCode(ctx context.Context, repo *checkout.Checkout, findings []sessions.Finding) (err error) {
+	quoted := map[string]bool{}
+	for _, f := range findings {
+		for _, path := range slices.Concat(pathsOf(f), f.FixedIn) {
+			quoted[path] = true
+		}
+	}
+	var changed, unchanged []string
 	hides := c.hides()
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return c.changed(path) != nil || hides(path) })
+	for path := range quoted {
+		if c.changed(path) != nil {
+			changed = append(changed, path)
+		} else if !hides(path) {
+			unchanged = append(unchanged, path)
+		}
+	}
+	if c.others, err = c.readUnchanged(ctx, repo, c.diff.Span, unchanged); err == nil && !c.diff.ToWorkTree() {
+		c.working, err = c.readUnchanged(ctx, repo, checkout.Span{}, changed)
+	}
+	if err != nil {
+		return err
+	}
+	return c.readAgain(ctx, repo, func(f *file) bool { return len(f.wanted) > 0 || quoted[f.Path] }, func(f, read *file) {
+		if read.version == f.version {
+			f.File = read.File
+		}
+	})
 }
 
-// readUnchanged reads files as they are at the end of the change. It leaves out
-// those that the source hides.
-func (c *change) readUnchanged(ctx context.Context, repo *checkout.Checkout, paths ...string) (map[string]*file, error) {
-	read, err := repo.Unchanged(ctx, c.diff.Span, paths)
+// readUnchanged reads files as they are at the end of a span. It leaves out those that
+// the source hides.
+func (c *change) readUnchanged(ctx context.Context, repo *checkout.Checkout, span checkout.Span, paths []string) (map[string]*file, error) {
+	read, err := repo.Unchanged(ctx, span, paths)
 	files := map[string]*file{}
 	for _, f := range read {
 		f.Path = c.mask(f.Path)
@@ -211,7 +286,7 @@ func (c *change) readConventions() (files []agent.Attachment) {
 	if !filepath.IsLocal(dir) {
 		dir = ""
 	}
-	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+	for _, name := range []string{RulesFile, "AGENTS.md", "CLAUDE.md"} {
 		rel := filepath.Join(dir, name)
 		f, err := c.diff.Folder.Open(rel, c.source.Restricted)
 		if err != nil {
@@ -227,34 +302,49 @@ func (c *change) readConventions() (files []agent.Attachment) {
 	return files
 }
 
-// compareWithKept gives their hunks to the patches that start from a text that the
-// review has kept.
-func (c *change) compareWithKept(ctx context.Context, claim *sessions.ReviewClaim, patches []patch) error {
+// sinceKept cuts each patch down to its difference from a copy that the review has kept.
+func (s Service) sinceKept(ctx context.Context, repo *checkout.Checkout, reviewID string, patches []patch) ([]patch, error) {
 	var (
-		updates []*patch
-		digests []string
+		edited []*patch
+		pairs  []git.Texts
 	)
 	for i, p := range patches {
-		if p.since != "" {
-			updates, digests = append(updates, &patches[i]), append(digests, p.since)
+		if len(p.starts) == 0 {
+			continue
+		}
+		copies, err := s.Store.Copies(ctx, reviewID, p.starts)
+		if err != nil {
+			return nil, err
+		}
+		if kept, found := nearest(p.file, copies); found {
+			patches[i].since = kept.Digest
+			edited, pairs = append(edited, &patches[i]), append(pairs, git.Texts{Old: kept.Text, New: p.file.Texts.New})
 		}
 	}
-	if updates == nil {
-		return nil
-	}
-	kept, err := claim.Texts(ctx, digests)
-	if err != nil {
-		return err
-	}
-	pairs := make([]git.Texts, len(updates))
-	for i, p := range updates {
-		pairs[i] = git.Texts{Old: kept[p.since], New: p.file.Texts.New}
-	}
-	hunks, err := checkout.Look(ctx, c.source, func(ctx context.Context, repo *checkout.Checkout) ([][]git.Hunk, error) {
-		return repo.Compare(ctx, pairs, contextLines)
-	})
+	hunks, err := repo.Compare(ctx, pairs, contextLines)
 	for i := range hunks {
-		*updates[i] = newPatch(updates[i].file, updates[i].since, hunks[i])
+		*edited[i] = newPatch(edited[i].file, edited[i].since, hunks[i])
 	}
-	return err
+	return patches, err
+}
+
+// borrow adds the findings of the other reviews whose readings this one relies on. Of
+// one that it already has, it takes what they have learnt.
+func (s Service) borrow(ctx context.Context, findings []sessions.Finding, lent map[string]map[string]bool) ([]sessions.Finding, error) {
+	for _, id := range slices.Sorted(maps.Keys(lent)) {
+		other, err := s.Store.Review(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range other.Findings {
+			switch own := byID(findings, f.ID); {
+			case !slices.ContainsFunc(slices.Concat(pathsOf(f), f.Causes), func(path string) bool { return lent[id][path] }):
+			case own == nil:
+				findings = append(findings, f)
+			default:
+				*own = pool(*own, f)
+			}
+		}
+	}
+	return findings, nil
 }

@@ -4,62 +4,137 @@ import (
 	"slices"
 
 	"openprogram.internal/runtime/review/anchor"
-	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
 
-// recall returns the findings of earlier rounds, moved to where their code is
-// now. The owner's dismissals are applied afresh, since one ends when it is
-// withdrawn or its code changes. Then come the caller's.
-func recall(c *change, earlier []sessions.Finding, dismiss []Dismissal) ([]sessions.Finding, error) {
-	findings, hides := slices.Clone(earlier), c.hides()
-	for i, f := range findings {
-		file := c.lookUp(f.Path)
+// recall returns a review's findings as they stand in a change. It takes in those
+// borrowed from other branches that the code here has too, in the change or beneath it.
+func recall(c *change, own, borrowed []sessions.Finding) (findings []sessions.Finding) {
+	hides := c.hides()
+	for _, f := range own {
+		f, _ = c.follow(f, hides)
+		findings = append(findings, f)
+	}
+	for _, f := range borrowed {
+		beneath, isBeneath := c.commits.follow(f, hides)
+		isBeneath = isBeneath && !beneath.Aside && beneath.Status != sessions.Fixed
+		f, isHere := c.follow(f, hides)
+		isKnown := slices.ContainsFunc(findings, func(known sessions.Finding) bool { return repeats(known, f) })
+		if (isBeneath || isHere && f.Status != sessions.Fixed) && !isKnown {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// follow returns a finding as it stands in a change, and whether this version of the
+// code may be one that has it.
+func (c *change) follow(f sessions.Finding, hides func(path string) bool) (_ sessions.Finding, isHere bool) {
+	now, file := c.locate(f)
+	isOfChange := slices.ContainsFunc(slices.Concat(pathsOf(now), f.Causes), func(path string) bool { return c.changed(path) != nil })
+	if file == nil {
+		f.Aside = !isOfChange && !f.Hidden // Hiding a file passes nothing.
+		return f, true
+	}
+	now.Hidden = slices.ContainsFunc(f.Mentions, hides) // Its own file has just been read.
+	marks := c.marks(now, file)
+	isHere = !now.Stale || overlap(marks, f.Marks)
+	now.Aside, now.Status = !isOfChange, unfixed(f)
+	if slices.ContainsFunc(f.Fixes, func(fix sessions.Fix) bool {
+		// An edit of a version that had the defect is for a reviewer to judge.
+		return holds(fix, now, marks) && (f.Status == sessions.Fixed || file.isFinished() || overlap(marks, fix.Marks))
+	}) {
+		now.Status = sessions.Fixed
+	}
+
+	// A version that lacks the code is no edit of it if it was finished without the
+	// finding, or if the code is still there in the working tree.
+	isOtherVersion := !isHere && now.Status != sessions.Fixed && (file.isFinished() || c.isInWorkingTree(f))
+	switch {
+	case now.Aside && now.Stale || isOtherVersion:
+		f.Aside, f.Stale, f.Hidden = true, true, now.Hidden
+		return f, isHere
+	case now.Status != sessions.Fixed && (now.Stale || len(f.FixedIn) == 0): // Otherwise another file may be what is at fault.
+		now.Marks = distinct(now.Marks, ownMarks(now.Place, file))
+	case isOldNews(now):
+		now.Aside = true
+	}
+	return now, isHere
+}
+
+// locate moves a finding to the first of its places that the change has, or failing that
+// makes it stale. The file is nil if none can be read.
+func (c *change) locate(f sessions.Finding) (sessions.Finding, *file) {
+	var stale struct {
+		place sessions.Place
+		in    *file
+	}
+	for _, place := range placesOf(f) {
+		file := c.lookUp(place.Path)
 		if file == nil {
 			continue
 		}
-		f.Hidden = slices.ContainsFunc(f.Mentions, hides) // Its own file has just been read.
-		f.Place, f.Stale = anchor.Follow(file.code(), f.Place)
-		if f.ByOwner {
-			f.Status, f.Reason, f.ByOwner = sessions.Open, "", false
+		moved, isStale := anchor.Follow(file.code(), place)
+		if !isStale {
+			return moveTo(f, moved, false), file
 		}
-		findings[i] = applyDismissals(f, c.dismissalsIn(file))
-	}
-	for _, d := range dismiss {
-		f := byID(findings, d.ID)
-		if f == nil {
-			return nil, tool.Fail(tool.NotFound, "dismiss takes the ids of findings in the review that review_id names, and one is not; nothing was changed", nil)
-		}
-		if f.Status == sessions.Open {
-			f.Status, f.Reason = sessions.Dismissed, c.mask(d.Reason)
+		if stale.in == nil || file.isChanged() && !stale.in.isChanged() {
+			stale.place, stale.in = moved, file
 		}
 	}
-	return findings, nil
+	if stale.in == nil {
+		return f, nil
+	}
+	// Git sees no rename of a file that was never committed.
+	for _, file := range c.files {
+		if f.Status != sessions.Fixed && stale.in.Texts.New == "" && file.Texts.Old == "" && !file.isFinished() {
+			place := f.Place
+			place.Repeated = true // Its neighbours must have come too.
+			if moved, isStale := anchor.Follow(file.code(), place); !isStale {
+				return moveTo(f, moved, false), file
+			}
+		}
+	}
+	return moveTo(f, stale.place, true), stale.in
 }
 
-// dismissalsIn returns the owner's dismissals of code that a file still has.
-func (c *change) dismissalsIn(file *file) (standing []sessions.Dismissal) {
-	for _, d := range c.dismissals {
-		if d.Path != file.Path && d.Path != file.OldPath {
-			continue
+func (c *change) isInWorkingTree(f sessions.Finding) bool {
+	return slices.ContainsFunc(placesOf(f), func(place sessions.Place) bool {
+		file := c.working[place.Path]
+		if file == nil {
+			return false
 		}
-		var stale bool
-		if d.Place, stale = anchor.Follow(file.code(), d.Place); !stale {
-			standing = append(standing, d)
-		}
-	}
-	return standing
+		_, isStale := anchor.Follow(file.code(), place)
+		return !isStale
+	})
 }
 
-// applyDismissals dismisses an open finding if the owner has dismissed a line
-// that it quotes.
-func applyDismissals(f sessions.Finding, standing []sessions.Dismissal) sessions.Finding {
-	for _, d := range standing {
-		if f.Status == sessions.Open && !f.Stale && anchor.Overlap(d.Place, anchor.Quoted(f.Place)) {
-			f.Status, f.Reason, f.ByOwner = sessions.Dismissed, d.Reason, true
-		}
-	}
+// moveTo keeps a finding's former place, since another version may still have that.
+func moveTo(f sessions.Finding, place sessions.Place, stale bool) sessions.Finding {
+	f.Elsewhere = slices.DeleteFunc(placesOf(f), func(p sessions.Place) bool { return isSamePlace(p, place) })
+	f.Place, f.Stale = place, stale
 	return f
+}
+
+func isSamePlace(a, b sessions.Place) bool { return a.Path == b.Path && anchor.SameCode(a, b) }
+
+func placesOf(f sessions.Finding) []sessions.Place {
+	return append([]sessions.Place{f.Place}, f.Elsewhere...)
+}
+
+func pathsOf(f sessions.Finding) (paths []string) {
+	for _, place := range placesOf(f) {
+		paths = append(paths, place.Path)
+	}
+	return paths
+}
+
+// unfixed is the status of a finding where it is not fixed.
+func unfixed(f sessions.Finding) sessions.FindingStatus {
+	if f.Reason != "" {
+		return sessions.Dismissed
+	}
+	return sessions.Open
 }
 
 // byID returns nil if no finding has that id.

@@ -1,69 +1,133 @@
 package review
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/sessions"
 )
 
-func TestRecall(t *testing.T) {
-	const before = "a bug b"
-	open := findingAt("1", "f", before, "bug")
-	stale, fixed := open, open
-	stale.Stale, fixed.Status = true, sessions.Fixed
-	owners := []sessions.Dismissal{{Place: open.Place, Reason: "Intended."}}
-	renamed := modified("g", "", before)
-	renamed.OldPath = "f"
+// A look is one round's sight of a finding, in files that have a line for each word.
+type look struct {
+	f, g string
+	// finished means that a reviewer had finished f before, and closes that one now closes the finding.
+	finished, closes bool
+	want             string
+}
 
-	for _, tt := range []struct {
-		name          string
-		file          checkout.File
-		earlier, want sessions.Finding
-		owners        []sessions.Dismissal
-		callers       []Dismissal
-	}{
-		{name: "its code moves", file: modified("f", "", "x y a bug b"), earlier: open, want: findingAt("1", "f", "x y a bug b", "bug")},
-		{name: "its code is edited", file: modified("f", "", "a fix b"), earlier: open, want: stale},
-		{name: "its file cannot be seen", file: modified("other", "", "x"), earlier: open, want: open},
-		{name: "the owner dismisses it", file: modified("f", "", before), owners: owners, earlier: open, want: dismissed(open, "Intended.", true)},
-		{name: "that follows a rename", file: renamed, owners: owners, earlier: open, want: dismissed(findingAt("1", "g", before, "bug"), "Intended.", true)},
-		{name: "that is withdrawn", file: modified("f", "", before), earlier: dismissed(open, "Intended.", true), want: open},
-		{name: "that ends with its code", file: modified("f", "", "a fix b"), owners: owners, earlier: dismissed(open, "Intended.", true), want: stale},
-		{name: "that is for its own lines", file: modified("f", "", before), owners: owners, earlier: findingAt("1", "f", before, "a"), want: findingAt("1", "f", before, "a")},
-		{name: "the caller dismisses it", file: modified("f", "", before), callers: []Dismissal{{"1", "See " + secret}}, earlier: open, want: dismissed(open, "See [redacted]", false)},
-		{name: "what is fixed stays so", file: modified("f", "", before), owners: owners, callers: []Dismissal{{"1", "No."}}, earlier: fixed, want: fixed},
+func TestRecall(t *testing.T) {
+	const (
+		far      = " p q r s t "
+		reported = "a bug b" + far + "z"
+	)
+	for name, looks := range map[string][]look{
+		"its code moves":                 {{f: "x y " + reported, want: "open at 4"}},
+		"its code is edited":             {{f: "a fix b", want: "open at 2, stale"}, {f: "a fix b", finished: true, want: "open at 2, stale"}},
+		"its file leaves and comes back": {{g: "x", want: "open at 2, stale, aside"}, {f: reported, finished: true, want: "open at 2"}},
+		"an older version never had it":  {{f: "a b", finished: true, want: "open at 2, stale, aside"}},
+		"a fix is of its own version": {
+			{f: "a fix b", closes: true, want: "fixed at 2, stale"},
+			{f: reported, finished: true, want: "open at 2"},
+			{f: "a fix b", finished: true, want: "fixed at 2, stale"},
+			{f: "a better b", want: "fixed at 2, stale"},
+		},
+		"a fix says nothing of another edit": {
+			{f: "a fix b", closes: true, want: "fixed at 2, stale"},
+			{f: reported, finished: true, want: "open at 2"},
+			{f: "a tweak b", want: "open at 2, stale"},
+		},
+		"nor of one that was left open": {
+			{f: "a tweak b", want: "open at 2, stale"},
+			{f: "a fix b", closes: true, want: "fixed at 2, stale"},
+			{f: "a tweak b", finished: true, want: "open at 2, stale"},
+		},
+		"a guard fixes it": {
+			{f: "a guard bug b" + far + "z", closes: true, want: "fixed at 3"},
+			{f: "a guard bug b" + far + "edited", want: "fixed at 3"},
+			{f: "a bug b" + far + "edited", want: "open at 2"},
+		},
+		"another file fixes it": {
+			{f: reported, g: "fix", finished: true, closes: true, want: "fixed at 2"},
+			{f: reported, finished: true, want: "open at 2"},
+			{f: reported, g: "fix more", finished: true, want: "fixed at 2"},
+		},
 	} {
-		t.Run(tt.name, func(t *testing.T) {
-			c := changeOf(tt.file)
-			c.dismissals = tt.owners
-			got, err := recall(c, []sessions.Finding{tt.earlier}, tt.callers)
-			if err != nil {
-				t.Fatal(err)
+		t.Run(name, func(t *testing.T) {
+			first := changeOf(modified("f", "", reported))
+			f := first.confirm(findingAt("1", "f", reported, "bug"), first.files[0])
+			for i, l := range looks {
+				c := changeWith(l)
+				if f = recall(c, []sessions.Finding{f}, nil)[0]; l.closes {
+					f = c.closed(f)
+				}
+				if got := stateOf(f); got != l.want {
+					t.Fatalf("look %d: got %s, want %s", i+1, got, l.want)
+				}
 			}
-			equal(t, got, []sessions.Finding{tt.want})
 		})
-	}
-	if _, err := recall(changeOf(), []sessions.Finding{open}, []Dismissal{{ID: "2"}}); err == nil {
-		t.Error("an unknown finding was dismissed")
 	}
 }
 
-func TestADismissalDoesNotSpread(t *testing.T) {
-	const words = "a intended b defect c"
-	intended, defect, wide := findingAt("1", "f", words, "intended"), findingAt("2", "f", words, "defect"), findingAt("", "f", words, "intended b defect")
-
-	joined, _ := merge([]sessions.Finding{dismissed(intended, "Fine.", false)}, wide, "", nil)
-	if next, _ := merge([]sessions.Finding{joined}, defect, "", nil); next.Status != sessions.Open {
-		t.Error("a wide report has carried a dismissal to a later one on other lines")
+// changeWith adds the files that have words, and lacks the others.
+func changeWith(l look) *change {
+	var files []checkout.File
+	others := map[string]*file{}
+	for _, f := range []checkout.File{modified("f", "", l.f), modified("g", "", l.g)} {
+		if f.Texts.New != "" {
+			files = append(files, f)
+		} else {
+			others[f.Path] = &file{File: checkout.File{Path: f.Path}, version: versionOf(f)}
+		}
 	}
-
-	owners := []sessions.Dismissal{{Place: intended.Place}}
-	joined, _ = merge([]sessions.Finding{defect}, wide, "", nil)
-	if applyDismissals(joined, owners).Status != sessions.Open {
-		t.Error("a wide report has carried the owner's dismissal to an open finding on other lines")
+	c := changeOf(files...)
+	if c.others = others; l.finished {
+		c.coverage.add("name", c.files[0], c.files[0].version)
 	}
-	if applyDismissals(wide, owners).Status != sessions.Dismissed {
-		t.Error("a report that quotes the dismissed line is open")
+	cover(c, map[string]string{"main": "name"}, false)
+	return c
+}
+
+func stateOf(f sessions.Finding) string {
+	return fmt.Sprint(f.Status, " at ", f.Line, map[bool]string{true: ", stale"}[f.Stale], map[bool]string{true: ", aside"}[f.Aside])
+}
+
+func TestAFindingFollowsARenameAndGoesBack(t *testing.T) {
+	const words = "a bug b"
+	renamed := modified("new", words, words)
+	renamed.OldPath = "f"
+	for name, c := range map[string]*change{"git sees it": changeOf(renamed), "the file was never committed": changeWith(look{g: words})} {
+		moved := recall(c, []sessions.Finding{findingAt("1", "f", words, "bug")}, nil)
+		back := recall(changeWith(look{f: words}), moved, nil)
+		if moved[0].Path != c.files[0].Path || stateOf(moved[0]) != "open at 2" || back[0].Path != "f" || stateOf(back[0]) != "open at 2" {
+			t.Errorf("%s: got %+v, and then %+v", name, moved, back)
+		}
+	}
+}
+
+func TestOnlyWhatTheCodeHasIsBorrowed(t *testing.T) {
+	const words = "a own b here c"
+	own, twin := findingAt("1", "f", words, "own"), findingAt("1", "f", words, "own")
+	twin.ID = "2"
+	c := changeWith(look{f: words, finished: true})
+	c.commits = changeOf(modified("f", "", "a beneath b"))
+	var ids []string
+	for _, f := range recall(c, []sessions.Finding{own}, []sessions.Finding{
+		twin, findingAt("3", "f", words, "here"), findingAt("4", "f", "x gone y", "gone"), findingAt("5", "f", "a beneath b", "beneath"),
+	}) {
+		ids = append(ids, f.ID)
+	}
+	equal(t, ids, []string{"1", "3", "5"})
+}
+
+func TestAnOldFixIsNotListed(t *testing.T) {
+	f := findingAt("1", "f", "a bug b", "bug")
+	f.Status = sessions.Fixed
+	for days, want := range map[int]string{6: "fixed at 2, stale", 8: "fixed at 2, stale, aside"} {
+		f.Fixes = []sessions.Fix{{At: time.Now().AddDate(0, 0, -days)}}
+		old := recall(changeWith(look{f: "a fix b"}), []sessions.Finding{f}, nil)
+		equal(t, stateOf(old[0]), want)
+		equal(t, stateOf(recall(changeWith(look{f: "a bug b"}), old, nil)[0]), "open at 2")
 	}
 }

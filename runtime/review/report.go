@@ -24,8 +24,8 @@ const reportName = "report_finding"
 
 // These bound what a runaway model can store in one review.
 const (
-	maxFindings = 500
-	maxReports  = 32 // of one finding
+	maxFindings = 500 // that are open in one change
+	maxReports  = 32  // of one finding
 
 	// A longer text is cut to so many characters.
 	maxTitle  = 200
@@ -44,7 +44,7 @@ func (t *turn) reportTool() *tool.Tool {
 			`"severity":{"type":"string","enum":["high","medium","low"],"description":"high: data loss, a security hole, or failure in normal use. medium: failure in a rarer case. low: minor harm."},` +
 			`"title":{"type":"string","pattern":"\\S","description":"What is wrong, in one line."},` +
 			`"detail":{"type":"string","description":"What triggers it, what happens then, and the fix, in a few plain sentences."},` +
-			`"same_as":{"type":"string","description":"The id of the open finding that is this very defect, if any."}` +
+			`"same_as":{"type":"string","description":"The id of the earlier finding that is this very defect, if any."}` +
 			`},"required":["path","line","quote","severity","title","detail"],"additionalProperties":false}`),
 		Capability: authority.Reply,
 		Locate:     func(arg string) string { return filepath.Join(t.change.diff.Top, t.pathOf(arg)) },
@@ -114,42 +114,63 @@ func (t *turn) reportFinding(ctx context.Context, call *tool.Call, args reportAr
 	place.Quote = c.mask(place.Quote)
 	title, detail := t.titleOf(args), cut(strings.TrimSpace(c.mask(args.Detail)), maxDetail)
 	report := sessions.Finding{
-		Status: sessions.Open, Severity: args.Severity, Place: place, Change: c.digest,
-		Reports:  []sessions.Report{{Agent: t.agent, Title: title, Detail: detail}},
-		Mentions: c.mentionedIn(title + " " + detail),
+		Place: place, Mentions: c.mentionedIn(title + " " + detail),
+		Reports: []sessions.Report{{Agent: t.agent, Severity: args.Severity, Quote: place.Quote, Title: title, Detail: detail}},
+	}
+	if place.Outside {
+		for _, p := range t.part {
+			report.Causes = append(report.Causes, p.file.Path)
+		}
 	}
 	key := reportKey{place.Path, title, place.Line}
 	t.unstored[key] = true
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	f, absorbed := merge(t.review.Findings, report, args.SameAs, t.earlier)
-	f = applyDismissals(f, c.dismissalsIn(file))
-	if len(f.Reports) > maxReports || f.ID == "" && len(t.review.Findings) >= maxFindings {
-		return nil, tool.Fail(tool.TooLarge, "nothing was recorded: the review can hold no more reports; finish now, with the count of those that were recorded", nil)
+	f, isDismissed := merge(t.review, file, report, args.SameAs)
+	isNew := f.ID == ""
+	if isNew && countUnfixed(t.review.Findings) >= maxFindings {
+		return nil, tool.Fail(tool.TooLarge, "nothing was recorded: the review can hold no more findings; finish now, with the count of those that were recorded", nil)
 	}
-	if err := t.saveFinding(ctx, &f, absorbed...); err != nil {
+	if f.Path != file.Path {
+		file = c.lookUp(f.Path)
+	}
+	f = c.confirm(f, file)
+	f.Change = t.digest
+	if err := t.saveFinding(ctx, &f); err != nil {
 		return nil, err
+	}
+	if isNew {
+		t.found = append(t.found, f.ID)
 	}
 	delete(t.unstored, key)
 	t.recorded[key] = true
 	t.call.Progress(Reported{Agent: t.agent, Path: place.Path, Line: place.Line})
 	text := fmt.Sprintf("Recorded as %s, at %s:%d.", f.ID, c.show(place.Path), place.Line)
-	if f.Status == sessions.Dismissed {
-		text += " A finding on these lines has been dismissed, and stays so."
+	if isDismissed {
+		text += " That finding has been dismissed, and stays so."
 	}
 	return tool.Text(text), nil
+}
+
+func countUnfixed(findings []sessions.Finding) (n int) {
+	for _, f := range findings {
+		if f.Status != sessions.Fixed && !f.Aside {
+			n++
+		}
+	}
+	return n
 }
 
 // cut returns at most so many characters.
 func cut(text string, most int) string { return fmt.Sprintf("%.*s", most, text) }
 
-// findQuote takes the first reading of a quote that is in the file, which may be nil.
+// findQuote takes the first spelling of a quote that is in the file, which may be nil.
 func (v *reviewer) findQuote(f *file, args reportArgs) (sessions.Place, bool) {
 	if f == nil {
 		return sessions.Place{}, false
 	}
-	for _, quote := range readings(cut(args.Quote, maxQuote), f.NotUTF8) {
+	for _, quote := range spellings(cut(args.Quote, maxQuote), f.NotUTF8) {
 		if place, found := anchor.Find(f.code(), strings.TrimSpace(quote), args.Line, v.sentHunks(f)); found {
 			return place, true
 		}
@@ -157,10 +178,10 @@ func (v *reviewer) findQuote(f *file, args reportArgs) (sessions.Place, bool) {
 	return sessions.Place{}, false
 }
 
-// readings are a quote as it was given, and then without backticks, or the numbers and marks
+// spellings are a quote as it was given, and then without backticks, or the numbers and marks
 // of a part. Where a file's letters were guessed the model may know better, or may garble
-// them, so the last reading is the longest stretch that has none.
-func readings(quote string, notUTF8 bool) []string {
+// them, so the last spelling is the longest stretch that has none.
+func spellings(quote string, notUTF8 bool) []string {
 	bare := regexp.MustCompile("\\A```\\w*\n|\\A`+|`+\\s*\\z").ReplaceAllString(quote, "")
 	bare = regexp.MustCompile(`(?m)^ *(\d+ +[+-] |\d+(\t|   |: )|[+-])`).ReplaceAllString(bare, "")
 	stretches := strings.FieldsFunc(bare, func(r rune) bool { return r > unicode.MaxASCII })
@@ -190,7 +211,7 @@ func (v *reviewer) pathOf(arg string) string {
 // round read or, outside the change, what shared_read would show now. It is nil
 // if there is none.
 func (v *reviewer) quotable(ctx context.Context, call *tool.Call, path string) (*file, error) {
-	if f := v.change.lookUp(path); f != nil && (f.isChanged() || v.sentHunks(f) != nil) {
+	if f := v.change.lookUp(path); f != nil && f.isChanged() {
 		return f, nil
 	}
 	if !call.MayCall(readTool) || !v.stillShared() {
@@ -203,7 +224,7 @@ func (v *reviewer) quotable(ctx context.Context, call *tool.Call, path string) (
 	}
 	source.Index = c.source.Index
 	files, err := checkout.Look(ctx, source, func(ctx context.Context, repo *checkout.Checkout) (map[string]*file, error) {
-		return c.readUnchanged(ctx, repo, path)
+		return c.readUnchanged(ctx, repo, c.diff.Span, []string{path})
 	})
 	return files[path], err
 }
@@ -232,15 +253,16 @@ type closeArgs struct {
 func (v *reviewer) closeFinding(ctx context.Context, _ *tool.Call, args closeArgs) (tool.Result, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	f := byID(v.review.Findings, args.ID)
+	f := byID(withDismissals(v.review, true), args.ID)
 	switch {
-	case f == nil || f.Status == sessions.Dismissed || f.Hidden || v.change.lookUp(f.Path) == nil:
+	case f == nil || f.Aside || f.Hidden || v.change.lookUp(f.Path) == nil || f.Status != sessions.Fixed && !awaitsFix(*f):
 		return nil, tool.Fail(tool.NotFound, "no open finding has that id; use one from the list of open findings", nil)
-	case f.Change == v.change.digest:
+	case f.Status == sessions.Fixed: // Another reviewer was first.
+		return tool.Text("Closed."), nil
+	case f.Change == v.digest || !v.change.mayHaveFixed(*f):
 		return nil, tool.Fail(tool.InvalidValue, "that finding was reported against the code as it is now, so it stays open; if you think it wrong, say why in your summary", nil)
 	}
-	fixed := *f
-	fixed.Status = sessions.Fixed
+	fixed := v.change.closed(*f)
 	if err := v.saveFinding(ctx, &fixed); err != nil {
 		return nil, err
 	}
@@ -248,13 +270,11 @@ func (v *reviewer) closeFinding(ctx context.Context, _ *tool.Call, args closeArg
 	return tool.Text("Closed."), nil
 }
 
-// saveFinding stores f at once, in place of those that it has absorbed. It must
-// be called with mu held.
-func (v *reviewer) saveFinding(ctx context.Context, f *sessions.Finding, absorbed ...string) error {
-	if err := v.claim.SaveFinding(ctx, f, absorbed...); err != nil {
+// saveFinding stores f at once. It must be called with mu held.
+func (v *reviewer) saveFinding(ctx context.Context, f *sessions.Finding) error {
+	if err := v.claim.SaveFinding(ctx, f); err != nil {
 		return stored.Fail(err)
 	}
-	v.review.Findings = slices.DeleteFunc(v.review.Findings, func(f sessions.Finding) bool { return slices.Contains(absorbed, f.ID) })
 	if old := byID(v.review.Findings, f.ID); old != nil {
 		*old = *f
 	} else {

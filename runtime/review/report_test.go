@@ -18,11 +18,11 @@ func TestRepairReport(t *testing.T) {
 	}
 }
 
-func TestReadings(t *testing.T) {
+func TestSpellings(t *testing.T) {
 	const bare = "if a {\n\treturn 1"
 	for _, quote := range []string{"  12 + if a {\n  13   \treturn 1", "12\tif a {\n13\t\treturn 1", "+if a {\n-\treturn 1"} {
-		equal(t, readings(quote, false), []string{quote, bare})
+		equal(t, spellings(quote, false), []string{quote, bare})
 	}
-	equal(t, readings(`print("总数", n / 0) # 除`, true)[2], `", n / 0) # `)
-	equal(t, len(readings("总数", true)), 2)
+	equal(t, spellings(`print("总数", n / 0) # 除`, true)[2], `", n / 0) # `)
+	equal(t, len(spellings("总数", true)), 2)
 }

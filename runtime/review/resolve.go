@@ -33,41 +33,72 @@ type Request struct {
 	Agents []string `json:"agents,omitempty"`
 	Effort string   `json:"effort,omitempty"`
 
-	// ReviewID, unless empty, names the review of which this is a further round.
-	// What the request leaves out then stays as it was.
+	// Fresh has the whole change read again.
+	Fresh bool `json:"fresh,omitempty"`
+
+	// ReviewID, unless empty, names a review. What the request leaves out is then as
+	// in the last that a caller made of it.
 	ReviewID string      `json:"review_id,omitempty"`
 	Dismiss  []Dismissal `json:"dismiss,omitempty"`
 }
 
 // A Dismissal is a caller's word that a finding is wrong or intended. Unlike the
-// owner's, it holds only in its own review.
+// owner's, it holds only for callers.
 type Dismissal struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason"`
 }
 
-// resolve returns the review at the start of its next round. Whatever the request
-// gives replaces the last round's.
-func resolve(review sessions.Review, req Request, configured []agent.Agent) (sessions.Review, error) {
-	review.Round, review.Ended = review.Round+1, false
-	review.Focus, review.Effort = cmp.Or(req.Focus, review.Focus), cmp.Or(req.Effort, review.Effort)
-	review.Subject = req.update(review.Subject)
+// remembered returns the flags that a request starts from. The owner does not take
+// over a caller's narrowing.
+func (s Service) remembered(review sessions.Review, named *sessions.Review) sessions.Flags {
+	switch {
+	case named != nil:
+		return *cmp.Or(named.CallersFlags, &named.Flags)
+	case s.Owner == nil || !s.Owner.Again:
+		return sessions.Flags{}
+	}
+	review.Subject.Paths, review.Subject.Exclude = nil, nil
+	return *cmp.Or(review.OwnersFlags, &review.Flags)
+}
+
+// resolve returns a round's flags. Whatever the request gives replaces what is remembered.
+func resolve(flags sessions.Flags, req Request, configured []agent.Agent) (sessions.Flags, error) {
+	flags.Focus, flags.Effort = cmp.Or(req.Focus, flags.Focus), cmp.Or(req.Effort, flags.Effort)
+	flags.Subject = req.update(flags.Subject)
 	if slices.ContainsFunc(req.Exclude, func(glob string) bool { return CheckExclusion(glob) != nil }) {
-		return review, tool.Fail(tool.InvalidValue, badExclusion, nil)
+		return flags, tool.Fail(tool.InvalidValue, badExclusion, nil)
 	}
 
 	if req.Agents != nil {
-		review.Agents = distinct(req.Agents)
-	} else if review.Agents == nil {
-		review.Agents = []string{agent.Main}
+		flags.Agents = distinct(req.Agents)
+	} else if flags.Agents == nil {
+		flags.Agents = []string{agent.Main}
 	}
-	for _, id := range review.Agents {
+	for _, id := range flags.Agents {
 		// Main needs no config, since its turn says how to give it one.
 		if id != agent.Main && !slices.ContainsFunc(configured, func(a agent.Agent) bool { return a.ID == id }) {
-			return review, tool.Fail(tool.NotFound, "there is no such agent; give agents from those that agents_list names", nil)
+			return flags, tool.Fail(tool.NotFound, "there is no such agent; give agents from those that agents_list names", nil)
 		}
 	}
-	return review, nil
+	return flags, nil
+}
+
+// reviewerNames returns, for each of a round's agents, all that could make it judge a
+// file otherwise. The names are stored, so their form is fixed.
+func (s Service) reviewerNames(flags sessions.Flags) map[string]string {
+	names := map[string]string{}
+	for _, id := range flags.Agents {
+		a := s.Settings.Agent(id)
+		names[id] = strings.Join([]string{digest(a.SystemPrompt + "\n" + string(a.Effort)), id, a.Model, flags.Effort, flags.Focus}, "\n")
+	}
+	return names
+}
+
+// isReviewer reports whether a stored name is a reviewer's. One from schema 2 lacks the
+// first line.
+func isReviewer(stored, name string) bool {
+	return name == anyone || stored == name || strings.HasPrefix(stored, "\n") && stored == name[strings.IndexByte(name, '\n'):]
 }
 
 // update drops what the last round said of the change only if the request says
@@ -114,8 +145,11 @@ func pin(s sessions.Subject, span checkout.Span) sessions.Subject {
 }
 
 // describe says in one line what was compared.
-func describe(s sessions.Subject, d checkout.Diff) string {
-	on, end := " on "+cmp.Or(d.Branch, "a detached HEAD"), "the working tree"
+func describe(s sessions.Subject, branch string, d checkout.Diff) string {
+	on, end := " on "+branch, "the working tree"
+	if branch == sessions.Detached {
+		on = " on a detached HEAD"
+	}
 	if d.Staged {
 		end = "the index"
 	} else if d.To != "" {
@@ -157,11 +191,12 @@ func Some(paths []string) string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// distinct keeps the first of each name.
-func distinct(names []string) (kept []string) {
-	for _, name := range names {
-		if !slices.Contains(kept, name) {
-			kept = append(kept, name)
+// distinct joins lists, and keeps the first of each name.
+func distinct(lists ...[]string) (kept []string) {
+	seen := map[string]bool{}
+	for _, name := range slices.Concat(lists...) {
+		if !seen[name] {
+			kept, seen[name] = append(kept, name), true
 		}
 	}
 	return kept

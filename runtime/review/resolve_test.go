@@ -12,31 +12,30 @@ import (
 func TestResolve(t *testing.T) {
 	configured := []agent.Agent{{ID: "critic"}, {ID: "poet"}}
 	src := sessions.Paths{"src"}
-	last := sessions.Review{
-		Round: 1, Ended: true, Focus: "Locks.", Effort: "low", Agents: []string{"critic"},
+	last := sessions.Flags{
+		Focus: "Locks.", Effort: "low", Agents: []string{"critic"},
 		Subject: sessions.Subject{Paths: src, Base: "HEAD~1", Head: "topic", Staged: true, Pinned: "abc"},
 	}
 	for _, tt := range []struct {
 		name   string
 		req    Request
-		change func(*sessions.Review)
+		change func(*sessions.Flags)
 	}{
-		{"all is remembered", Request{}, func(*sessions.Review) {}},
-		{"the same base stays pinned", Request{Base: "HEAD~1"}, func(*sessions.Review) {}},
-		{"another base drops the head and the pin", Request{Base: "main"}, func(r *sessions.Review) {
+		{"all is remembered", Request{}, func(*sessions.Flags) {}},
+		{"the same base stays pinned", Request{Base: "HEAD~1"}, func(*sessions.Flags) {}},
+		{"another base drops the head and the pin", Request{Base: "main"}, func(r *sessions.Flags) {
 			r.Subject = sessions.Subject{Paths: src, Base: "main", Staged: true}
 		}},
-		{"the branch", Request{Branch: new(true)}, func(r *sessions.Review) { r.Subject = sessions.Subject{Paths: src, Branch: true} }},
-		{"one commit", Request{Commit: "v1"}, func(r *sessions.Review) { r.Subject = sessions.Subject{Paths: src, Commit: "v1"} }},
-		{"exclusions", Request{Exclude: []string{"*.md"}}, func(r *sessions.Review) { r.Subject.Exclude = []string{"*.md"} }},
-		{"another head", Request{Head: "fix"}, func(r *sessions.Review) { r.Subject.Head = "fix" }},
-		{"staged is turned off", Request{Staged: new(false)}, func(r *sessions.Review) { r.Subject.Staged = false }},
-		{"focus and effort", Request{Focus: "Races.", Effort: "high"}, func(r *sessions.Review) { r.Focus, r.Effort = "Races.", "high" }},
-		{"each agent once", Request{Agents: []string{"poet", "main", "poet"}}, func(r *sessions.Review) { r.Agents = []string{"poet", "main"} }},
+		{"the branch", Request{Branch: new(true)}, func(r *sessions.Flags) { r.Subject = sessions.Subject{Paths: src, Branch: true} }},
+		{"one commit", Request{Commit: "v1"}, func(r *sessions.Flags) { r.Subject = sessions.Subject{Paths: src, Commit: "v1"} }},
+		{"exclusions", Request{Exclude: []string{"*.md"}}, func(r *sessions.Flags) { r.Subject.Exclude = []string{"*.md"} }},
+		{"another head", Request{Head: "fix"}, func(r *sessions.Flags) { r.Subject.Head = "fix" }},
+		{"staged is turned off", Request{Staged: new(false)}, func(r *sessions.Flags) { r.Subject.Staged = false }},
+		{"focus and effort", Request{Focus: "Races.", Effort: "high"}, func(r *sessions.Flags) { r.Focus, r.Effort = "Races.", "high" }},
+		{"each agent once", Request{Agents: []string{"poet", "main", "poet"}}, func(r *sessions.Flags) { r.Agents = []string{"poet", "main"} }},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			want := last
-			want.Round, want.Ended = 2, false
 			tt.change(&want)
 			got, err := resolve(last, tt.req, configured)
 			if err != nil {
@@ -46,8 +45,8 @@ func TestResolve(t *testing.T) {
 		})
 	}
 
-	first, err := resolve(sessions.Review{}, Request{}, nil)
-	if equal(t, first, sessions.Review{Round: 1, Agents: []string{"main"}}); err != nil {
+	first, err := resolve(sessions.Flags{}, Request{}, nil)
+	if equal(t, first, sessions.Flags{Agents: []string{"main"}}); err != nil {
 		t.Error(err)
 	}
 	if _, err := resolve(last, Request{}, nil); err == nil {

@@ -1,20 +1,22 @@
 // Package review has agents review a change in a git repository.
 //
-// A review is a stored record that lasts over any number of rounds. A round reads
-// the change, sends each reviewer what it has not yet finished, and stores what the
-// reviewers find.
+// A review is a branch's stored record, which lasts over any number of rounds. A round
+// reads the change, sends each reviewer what it has not yet finished, and stores what
+// the reviewers find.
 // Start with [Service.Run], which is one round from end to end. Its stages are:
 //
-//	resolve   the request and the last round → what to compare, and who reviews it
+//	resolve   the request and the remembered flags → what to compare, and who reviews it
 //	read      that subject → the change, less credentials
 //	classify  each changed file → skipped, beyond any reviewer, or to be reviewed
+//	cover     the change and all earlier readings → who has finished each file
 //	conceal   the stored review → the same, less what has been hidden since
-//	account   the change and what has been finished → the files still unreviewed
-//	recall    earlier findings and dismissals → where their code is now
-//	gather    the change and what one reviewer has finished → its patches
+//	recall    earlier findings → where their code is in this version, and whether it is fixed
+//	account   the change → the files still unreviewed
+//	gather    the files that one reviewer has not finished → its patches
 //	brief     the project's conventions and earlier findings → what it is told besides
 //	split     its patches → parts that fit its model
 //	ask       one part → a turn, in which the model reports, and says that it has finished
+//	merge     a report → the finding that it is of
 //	record    how that turn ended → the files that the reviewer has finished
 //	judge     the stored review → a [Result]: incomplete, findings, empty or clean
 //
@@ -26,11 +28,15 @@
 // that is there when the round ends, and the verdict follows from that account. So
 // a failure that nobody foresaw makes a review incomplete, not clean.
 //
+// What has been finished, found and fixed is all known by content. Nothing here has
+// heard of a commit, a rebase or a stash.
+//
 // Package anchor ties findings to their code, and package format lays a [Result]
 // out for people and programs.
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -54,24 +60,36 @@ type Service struct {
 
 	// Exclude has the owner's globs, which hold in every review.
 	Exclude []string
-	// Index, unless empty, is the file in which git has what is staged.
-	Index string
+	// Owner is nil unless the owner's own command is asking.
+	Owner *Owner
 }
 
 // Run runs one round, with the authority of a call that the gate has let through.
-// It sends its events, [Started] and the others, to the call's Progress.
+// It sends its events, [Started] and the others, to the call's Progress. If the
+// branch has a round running, in any process, it first waits for that.
 //
 // It returns when the round ends or timeUp is closed. In that case the round goes
 // on in the background, and [Service.Wait] collects it. Cancelling ctx stops the
 // round, unless the cause is [agent.ErrAnswered].
 func (s Service) Run(ctx context.Context, call *tool.Call, req Request, timeUp <-chan struct{}) (Result, error) {
 	r, err := s.plan(ctx, call, req)
+	for other := (busy{}); errors.As(err, &other); r, err = s.plan(ctx, call, req) {
+		call.Progress(Queued{})
+		if ended, err := s.await(ctx, other.reviewID, timeUp); err != nil {
+			return Result{}, err
+		} else if !ended {
+			return s.queued(ctx, call, req, other.reviewID)
+		}
+	}
 	if err != nil {
 		return Result{}, err
 	}
 	job := r.start(ctx) // Each reviewer goes through its run, side by side.
-	r.wait(job, timeUp)
-	result, err := s.load(ctx, call, r.id)
+	review, err := r.wait(ctx, job, timeUp)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := s.present(call, review, ofChange)
 	if err == nil {
 		call.Progress(Judged{&result})
 	}
@@ -80,44 +98,60 @@ func (s Service) Run(ctx context.Context, call *tool.Call, req Request, timeUp <
 
 // plan works out what each reviewer has yet to see. It stores nothing until all
 // of that has worked, so a mistake leaves the review as it was.
-func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (_ *round, err error) {
-	// The claim keeps other rounds out of this review, in every process. Unless
-	// planning fails, the round holds it to its end.
-	claim, review, err := s.claim(ctx, call, req.ReviewID)
+func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (*round, error) {
+	source, named, err := s.locate(ctx, call, req)
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			claim.Close()
-		}
-	}()
-
-	if review, err = resolve(review, req, s.Settings.Agents); err != nil {
-		return nil, err
-	}
-	change, err := s.read(ctx, call, &review, req.Paths)
-	if err != nil {
-		return nil, err
-	}
-	conceal(&review, change.hides())
-	review.Account = account(change, review, nil, nil)
-	if review.Findings, err = recall(change, review.Findings, req.Dismiss); err != nil {
-		return nil, err
-	}
-
-	r := s.newRound(call, claim, change, review)
-	for _, id := range review.Agents {
-		patches := gather(change, review.Seen[id])
-		// An edited file is compared with the copy that the review kept of it.
-		if err := change.compareWithKept(ctx, claim, patches); err != nil {
+	r := s.newRound(call)
+	_, err = checkout.Look(ctx, source, func(ctx context.Context, repo *checkout.Checkout) (_ *round, err error) {
+		// The claim keeps other rounds out of this review, in every process. Unless
+		// planning fails, the round holds it to its end.
+		if r.claim, r.review, err = s.claim(ctx, repo, named); err != nil {
 			return nil, err
 		}
-		if len(patches) > 0 {
-			r.add(id, patches, brief(change, review, id, patches))
+		if r.review.Flags, err = resolve(s.remembered(r.review, named), req, s.Settings.Agents); err != nil {
+			return nil, err
 		}
+		r.review.Focus = string(repo.Masks.Clean([]byte(r.review.Focus)))
+		names := s.reviewerNames(r.review.Flags)
+		if r.change, err = s.assess(ctx, call, repo, &r.review, req, names); err != nil {
+			return nil, err
+		}
+		r.begin()
+		for _, id := range r.review.Agents {
+			patches, err := s.sinceKept(ctx, repo, r.review.ID, gather(r.change, id, names[id], r.review.Beneath))
+			if err != nil {
+				return nil, err
+			}
+			r.add(id, names[id], patches)
+		}
+		return r, r.save(ctx, repo)
+	})
+	if err != nil && r.claim != nil {
+		r.claim.Close()
 	}
-	return r, r.save(ctx)
+	return r, err
+}
+
+// assess holds a review against its change as that is now, for the named reviewers.
+func (s Service) assess(ctx context.Context, call *tool.Call, repo *checkout.Checkout, review *sessions.Review, req Request, names map[string]string) (*change, error) {
+	c, err := s.read(ctx, call, repo, review, req.Paths)
+	if err != nil {
+		return nil, err
+	}
+	cover(c, names, req.Fresh)
+	own := len(review.Findings)
+	if review.Findings, err = s.borrow(ctx, review.Findings, c.coverage.lent); err != nil {
+		return nil, err
+	}
+	if err := c.readCode(ctx, repo, review.Findings); err != nil {
+		return nil, err
+	}
+	conceal(review, c.hides())
+	review.Account = account(c, nil, nil)
+	review.Findings = recall(c, review.Findings[:own], review.Findings[own:])
+	return c, dismissForCaller(review.Findings, req.Dismiss, c.mask)
 }
 
 // run takes a reviewer through its parts in order, each in a new session, so that
@@ -151,35 +185,56 @@ func (v *reviewer) run(ctx context.Context, job *agent.Job) {
 // Wait returns a review once no process is running a round of it, or timeUp is
 // closed. It starts nothing.
 func (s Service) Wait(ctx context.Context, call *tool.Call, id string, timeUp <-chan struct{}) (Result, error) {
-	const pollInterval = 100 * time.Millisecond
 	review, err := s.Store.Review(ctx, id)
-	for running := review.State == sessions.Running; running && err == nil; {
-		select {
-		case <-time.After(pollInterval):
-			running, err = s.Store.ReviewIsRunning(review)
-		case <-timeUp:
-			running = false
-		case <-ctx.Done():
-			err = context.Cause(ctx)
+	if err == nil && review.State == sessions.Running {
+		if _, err = s.await(ctx, id, timeUp); err == nil {
+			review, err = s.Store.Review(ctx, id)
 		}
 	}
 	if err != nil {
 		return Result{}, err
 	}
-	return s.load(ctx, call, id)
+	return s.present(call, review, ofChange)
 }
 
-// load returns a review as it stands, and as the rules of today let it be seen. It
-// may return [sessions.ErrNotFound].
-func (s Service) load(ctx context.Context, call *tool.Call, id string) (Result, error) {
-	review, err := s.Store.Review(ctx, id)
-	if err != nil {
-		return Result{}, err
+// await reports whether a running round ends before timeUp is closed.
+func (s Service) await(ctx context.Context, id string, timeUp <-chan struct{}) (ended bool, err error) {
+	const pollInterval = 100 * time.Millisecond
+	if id == "" {
+		timeUp = nil // The review is about to be stored, and until then there is nothing to return.
 	}
+	for running := true; running && err == nil; {
+		select {
+		case <-time.After(pollInterval):
+			running, err = s.Store.ReviewIsRunning(id)
+		case <-timeUp:
+			return false, nil
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+	}
+	return err == nil, err
+}
+
+// queued answers a request whose time ran out behind another round.
+func (s Service) queued(ctx context.Context, call *tool.Call, req Request, id string) (Result, error) {
+	review, err := s.Store.Review(ctx, id)
+	if err != nil || len(req.Dismiss) > 0 {
+		return Result{}, cmp.Or(err, sessions.ErrBusy)
+	}
+	review.State = sessions.Running // Even if it has just ended, it is not this request's verdict.
+	result, err := s.present(call, review, ofChange)
+	result.Queued = true
+	return result, err
+}
+
+// present returns a stored review as the rules of today let it be seen.
+func (s Service) present(call *tool.Call, review sessions.Review, findings scope) (Result, error) {
 	hides, err := s.hides(call, &review)
 	if err != nil {
 		return Result{}, err
 	}
 	conceal(&review, hides)
-	return judge(review), nil
+	review.Findings = withDismissals(review, s.Owner != nil)
+	return judge(review, findings), nil
 }

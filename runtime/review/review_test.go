@@ -83,15 +83,6 @@ func TestAFurtherRoundSendsOnlyWhatChanged(t *testing.T) {
 @@
    1   first
    2 + second
-
-=== app/removed.txt (removed since the last round)
-@@
-   1 - first
-
-=== app/reverted.txt (reverted to the base; the diff is from the last round)
-@@
-     - first
-   1 + base
 `)
 }
 
@@ -112,7 +103,7 @@ func TestQuotesAreChecked(t *testing.T) {
 		{"hidden.txt", "secret", "[failed] NOT_FOUND"},
 	} {
 		p.script(reporting(tt.path, tt.quote, "Wrong"), finishing(1))
-		p.run(t, review.Request{})
+		p.run(t, review.Request{Fresh: true})
 		if got := lastResults(p.requests[1])[0]; !strings.HasPrefix(got, tt.want) {
 			t.Errorf("%q in %s: got %q, want %q", tt.quote, tt.path, got, tt.want)
 		}
@@ -207,12 +198,17 @@ func TestARoundOutlastsItsCall(t *testing.T) {
 	equal(t, running.Verdict, review.Incomplete)
 	equal(t, running.Reviewers, []review.Reviewer{{Agent: "main", Summary: "[running]"}}, cmpopts.IgnoreFields(review.Reviewer{}, "SessionID"))
 	equal(t, must(p.service.Wait(t.Context(), p.call, running.ID, timeUp)).State, sessions.Running)
-	if _, err := p.service.Run(t.Context(), p.call, review.Request{ReviewID: running.ID}, nil); !errors.Is(err, sessions.ErrBusy) {
-		t.Errorf("a second round at once: got %v", err)
-	}
+	equal(t, must(p.service.Run(t.Context(), p.call, review.Request{}, timeUp)).Queued, true)
 
-	close(release)
-	equal(t, must(p.service.Wait(t.Context(), p.call, running.ID, nil)).Verdict, review.Clean)
+	// A second request waits for the round, and then has nothing to pay for.
+	second := *p.call
+	second.Progress = func(e tool.Event) {
+		if e == (review.Queued{}) {
+			close(release)
+		}
+	}
+	equal(t, must(p.service.Run(t.Context(), &second, review.Request{}, nil)).Verdict, review.Clean)
+	equal(t, len(p.requests), 1)
 }
 
 func TestNoPartIsSentOnceTheConfigHidesIt(t *testing.T) {
@@ -233,8 +229,8 @@ func TestNoPartIsSentOnceTheConfigHidesIt(t *testing.T) {
 	equal(t, len(p.requests), 1)
 }
 
-func TestWorkTree(t *testing.T) {
+func TestTreeAt(t *testing.T) {
 	p := testProject(t)
 	check(os.Mkdir(p.path("sub"), 0o700))
-	equal(t, review.WorkTree(p.path("sub")), filepath.Join(p.home, "app"))
+	equal(t, review.TreeAt(p.path("sub")).WorkTree, filepath.Join(p.home, "app"))
 }

@@ -1,12 +1,14 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 	"time"
 
 	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
@@ -15,20 +17,21 @@ import (
 // to its end, and stores each step as it is made.
 type round struct {
 	Service
-	id     string
 	call   *tool.Call
 	claim  *sessions.ReviewClaim
 	change *change
-	// earlier are the findings of earlier rounds, whose ids callers may know.
-	earlier   []sessions.Finding
+	// digest is the change's.
+	digest    string
 	reviewers []*reviewer
 	// starting waits until each reviewer has a session, or has given up.
 	starting sync.WaitGroup
+	// outcome returns the review as the round left it, which the next may soon change.
+	outcome func() (sessions.Review, error)
 
 	mu     sync.Mutex
 	review sessions.Review
-	// latest is the change as it was last read, which is what the account is of.
-	latest *change
+	// found are the ids of the findings that are new in this round.
+	found []string
 	// passedOver says, by path, why a file was in no part, or was left unchecked.
 	passedOver map[string]string
 	// doubted are the paths in which a reviewer may have found more than it recorded.
@@ -38,10 +41,11 @@ type round struct {
 // A reviewer is one agent's share of a round.
 type reviewer struct {
 	*round
-	agent    string
-	patches  []patch
-	briefing briefing
-	started  func()
+	// name is that under which its readings are kept.
+	agent, name string
+	patches     []patch
+	briefing    briefing
+	started     func()
 
 	// The round's mu guards the rest.
 
@@ -51,32 +55,59 @@ type reviewer struct {
 	unfinished map[*file]bool
 }
 
-func (s Service) newRound(call *tool.Call, claim *sessions.ReviewClaim, c *change, review sessions.Review) *round {
-	return &round{
-		Service: s, id: review.ID, call: call, claim: claim, change: c, latest: c,
-		earlier: slices.Clone(review.Findings), review: review, passedOver: map[string]string{}, doubted: map[string]bool{},
+func (s Service) newRound(call *tool.Call) *round {
+	return &round{Service: s, call: call, passedOver: map[string]string{}, doubted: map[string]bool{}}
+}
+
+// begin numbers the round, and remembers its flags. Those of a review of nothing do not
+// take the place of others.
+func (r *round) begin() {
+	r.digest, r.review.Round, r.review.Ended = r.change.digest(), r.review.Round+1, false
+	remembered := &r.review.CallersFlags
+	if r.Owner != nil {
+		remembered = &r.review.OwnersFlags
+	}
+	if *remembered == nil || !r.change.isEmpty() {
+		*remembered = new(r.review.Flags)
+	}
+	for _, f := range r.change.files {
+		if f.Omission == checkout.NoRoom {
+			r.passedOver[f.Path] = tooLargeForRound
+		}
 	}
 }
 
-func (r *round) add(agentID string, patches []patch, b briefing) {
+// add makes an agent a reviewer, if it has anything to be sent. Otherwise what it last
+// failed at no longer matters.
+func (r *round) add(agentID, name string, patches []patch) {
+	if len(patches) == 0 {
+		r.review.Parts = slices.DeleteFunc(r.review.Parts, func(p sessions.Part) bool { return p.Agent == agentID && (p.Failed || p.AnswerID == "") })
+		return
+	}
 	r.starting.Add(1)
 	r.reviewers = append(r.reviewers, &reviewer{
-		round: r, agent: agentID, patches: patches, briefing: b,
+		round: r, agent: agentID, name: name, patches: patches, briefing: brief(r.change, r.review, patches),
 		started: sync.OnceFunc(r.starting.Done), unfinished: map[*file]bool{},
 	})
 }
 
 // save stores the round's beginning, which is also its end if it has no reviewer.
-func (r *round) save(ctx context.Context) error {
-	if len(r.reviewers) == 0 {
-		r.end()
+func (r *round) save(ctx context.Context, repo *checkout.Checkout) error {
+	branches, err := repo.Branches(ctx)
+	if err != nil {
+		return err
 	}
-	return r.claim.Save(ctx, &r.review, nil, r.review.Findings...)
+	if len(r.reviewers) == 0 {
+		r.end(r.change)
+	}
+	coverage := r.change.coverage
+	return r.claim.Save(ctx, &r.review, sessions.Update{Findings: r.review.Findings, Readings: coverage.takeNew(), Void: coverage.void, Branches: branches})
 }
 
 // start runs the reviewers side by side. The round can outlast ctx as a turn can.
 func (r *round) start(ctx context.Context) *agent.Job {
-	r.call.Progress(Started{ReviewID: r.id, Round: r.review.Round, Files: r.review.Files})
+	id := r.review.ID
+	r.call.Progress(Started{ReviewID: id, Round: max(r.review.Round, 1), Files: r.review.Files})
 	lasting := context.WithoutCancel(ctx)
 	var tasks []func(*agent.Job)
 	for _, v := range r.reviewers {
@@ -86,27 +117,32 @@ func (r *round) start(ctx context.Context) *agent.Job {
 			r.call.Progress(Done{Agent: v.agent})
 		})
 	}
-	return r.Runner.StartJob(ctx, r.Store, r.id, tasks, func(complete bool) {
+	r.outcome = sync.OnceValues(func() (sessions.Review, error) { return r.Store.Review(lasting, id) })
+	return r.Runner.StartJob(ctx, r.Store, id, tasks, func(complete bool) {
 		defer r.claim.Close()
-		if !complete || tasks == nil {
-			return
+		if complete && tasks != nil {
+			if err := r.finish(lasting); err != nil {
+				r.Runner.Log.Error("the end of a review was not stored", "review", id, "error", err)
+			}
 		}
-		if err := r.finish(lasting); err != nil {
-			r.Runner.Log.Error("the end of a review was not stored", "review", r.id, "error", err)
-		}
+		_, _ = r.outcome() // It is read while the claim is held.
 	})
 }
 
-// wait returns when the job has ended, or time is up. Even then it waits a little
-// for each reviewer to have a session, which the result can then name.
-func (r *round) wait(job *agent.Job, timeUp <-chan struct{}) {
+// wait returns the review when the job has ended, or time is up. Even then it waits a
+// little for each reviewer to have a session, which the result can then name.
+func (r *round) wait(ctx context.Context, job *agent.Job, timeUp <-chan struct{}) (sessions.Review, error) {
 	const grace = 5 * time.Second
 	if len(r.reviewers) == 0 {
 		timeUp = nil // The job has only to let go of the claim.
 	}
 	select {
 	case <-job.Done():
-		return
+		review, err := r.outcome()
+		if review.State = sessions.Stopped; review.Ended {
+			review.State = sessions.Finished
+		}
+		return review, cmp.Or(ctx.Err(), err)
 	case <-timeUp:
 	}
 	started := make(chan struct{})
@@ -118,36 +154,40 @@ func (r *round) wait(job *agent.Job, timeUp <-chan struct{}) {
 	case <-started:
 	case <-time.After(grace):
 	}
+	return r.Store.Review(ctx, r.review.ID)
 }
 
-// finish accounts for the change as it is now, which may not be as it was sent.
+// finish accounts for the change as it is now, which may not be as it was sent, and
+// makes one finding of what several reviewers have found.
 func (r *round) finish(ctx context.Context) error {
 	now, err := r.change.reread(ctx)
 	if err != nil {
 		return err
 	}
-	return r.update(ctx, nil, func() {
-		r.latest = now
-		r.end()
-	})
+	r.end(now)
+	united, absorbed := unite(slices.DeleteFunc(slices.Clone(r.review.Findings), func(f sessions.Finding) bool { return !slices.Contains(r.found, f.ID) }))
+	return r.claim.Save(ctx, &r.review, sessions.Update{Findings: united, Absorbed: absorbed})
 }
 
-// end lets the last round stand if this one asked no model.
-func (r *round) end() {
-	r.review.Ended = true
-	if r.review.Round > 1 && !slices.ContainsFunc(r.reviewers, func(v *reviewer) bool { return v.asked }) {
+// end takes the last account. A round that asked no model is not counted.
+func (r *round) end(now *change) {
+	now.uncovered = r.change.hasUncoveredCommits()
+	r.review.Ended, r.review.Account = true, account(now, r.passedOver, r.doubted)
+	if span := now.diff.Span; span.To == "" && span.From != span.Head && len(r.review.Unreviewed) == 0 {
+		r.review.Beneath = string(span.Head)
+	}
+	if !slices.ContainsFunc(r.reviewers, func(v *reviewer) bool { return v.asked }) {
 		r.review.Round--
 	}
 }
 
-// update changes the review under its lock and accounts for its files again. It
-// then stores it, with the texts that later rounds need, by their digests.
-func (r *round) update(ctx context.Context, texts map[string]string, change func()) error {
+// update changes the review under its lock, accounts for its files again and stores it.
+func (r *round) update(ctx context.Context, change func()) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
-	r.review.Account = account(r.latest, r.review, r.passedOver, r.doubted)
-	return r.claim.Save(ctx, &r.review, texts)
+	r.review.Account = account(r.change, r.passedOver, r.doubted)
+	return r.claim.Save(ctx, &r.review, sessions.Update{Readings: r.change.coverage.takeNew()})
 }
 
 // split leaves room for the briefing, and notes why a file will not be sent.

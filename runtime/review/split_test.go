@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// patchOf has lines of the given sizes, which all differ from each other's.
-func patchOf(path string, sizes ...int) patch {
+// sized has lines of the given sizes, which all differ from each other's.
+func sized(path string, sizes ...int) patch {
 	p := patch{file: &file{File: modified(path, "", "")}}
 	for i, size := range sizes {
 		line := fmt.Sprintf("%s:%d", path, i)
@@ -21,7 +21,7 @@ func patchOf(path string, sizes ...int) patch {
 
 func TestSplit(t *testing.T) {
 	const space = 100 // for lines, in a part with one patch
-	room := patchOf("a").frame() + space
+	room := sized("a").frame() + space
 	for _, tt := range []struct {
 		name    string
 		patches []patch
@@ -30,12 +30,12 @@ func TestSplit(t *testing.T) {
 		leftOut map[string]string
 	}{
 		{"nothing", nil, nil, nil},
-		{"small ones share a part", []patch{patchOf("a", 10), patchOf("b", 10)}, []string{"a1 b1"}, nil},
-		{"one without lines is still sent", []patch{patchOf("a")}, []string{"a0"}, nil},
-		{"one that a part can hold stays whole", []patch{patchOf("a", 10), patchOf("b", 50, 50)}, []string{"a1", "b2"}, nil},
-		{"a larger one is divided", []patch{patchOf("a", 10), patchOf("b", 50, 50, 50, 50, 10), patchOf("c", 10)}, []string{"a1", "b2…", "b2…", "b1 c1"}, nil},
-		{"a line is too long", []patch{patchOf("a", 10, 101), patchOf("b", 100)}, []string{"b1"}, map[string]string{"a": tooLargeForModel}},
-		{"no round could hold it", []patch{patchOf("a", slices.Repeat([]int{100}, 100)...)}, nil, map[string]string{"a": tooLargeForModel}},
+		{"small ones share a part", []patch{sized("a", 10), sized("b", 10)}, []string{"a1 b1"}, nil},
+		{"one without lines is still sent", []patch{sized("a")}, []string{"a0"}, nil},
+		{"one that a part can hold stays whole", []patch{sized("a", 10), sized("b", 50, 50)}, []string{"a1", "b2"}, nil},
+		{"a larger one is divided", []patch{sized("a", 10), sized("b", 50, 50, 50, 50, 10), sized("c", 10)}, []string{"a1", "b2…", "b2…", "b1 c1"}, nil},
+		{"a line is too long", []patch{sized("a", 10, 101), sized("b", 100)}, []string{"b1"}, map[string]string{"a": tooLargeForModel}},
+		{"no round could hold it", []patch{sized("a", slices.Repeat([]int{100}, 100)...)}, nil, map[string]string{"a": tooLargeForModel}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			parts, leftOut := split(tt.patches, room)
@@ -68,7 +68,7 @@ func TestEveryLineLandsInExactlyOnePartOrItsFileIsNamed(t *testing.T) {
 			for j := range sizes {
 				sizes[j] = rng.IntN(80 + 200*(i%2))
 			}
-			patches = append(patches, patchOf(fmt.Sprint("f", i), sizes...))
+			patches = append(patches, sized(fmt.Sprint("f", i), sizes...))
 		}
 		room := 200 + rng.IntN(2000)
 		parts, leftOut := split(patches, room)

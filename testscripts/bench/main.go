@@ -36,7 +36,7 @@ type comparison struct {
 }
 
 func main() {
-	rows := map[string]func() []comparison{"start": start, "idle": idle, "grep": grep, "search": search, "diff": diff, "review": review}
+	rows := map[string]func() []comparison{"start": start, "idle": idle, "grep": grep, "search": search, "diff": diff, "review": review, "memory": memory}
 	names := slices.Sorted(maps.Keys(rows))
 	against := flag.String("against", "", "also measure the git revision `REV`, and compare the two builds")
 	flag.Usage = func() {

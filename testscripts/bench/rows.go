@@ -1,20 +1,15 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"log"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"openprogram.internal/testscripts/internal/host"
@@ -193,14 +188,18 @@ func diff() []comparison {
 		work:    "`shared_diff` of 50 changed files in a copy of Go's `src` tree",
 		ours:    func(bin string) probe { return sharedDiff(bin, dir) },
 		against: "`git status` + `git diff HEAD`, " + git(dir, "version"),
-		theirs: func() float64 {
-			began := time.Now()
-			git(dir, "status")
-			git(dir, "diff", "HEAD")
-			return millisecondsSince(began)
-		},
-		unit: "ms", rounds: 30, target: 2,
+		theirs:  statusAndDiff(dir),
+		unit:    "ms", rounds: 30, target: 2,
 	}}
+}
+
+func statusAndDiff(dir string) probe {
+	return func() float64 {
+		began := time.Now()
+		git(dir, "status")
+		git(dir, "diff", "HEAD")
+		return millisecondsSince(began)
+	}
 }
 
 func sharedDiff(bin, dir string) probe {
@@ -238,95 +237,4 @@ func git(dir string, args ...string) string {
 
 func edit(file, from, to string) {
 	check(os.WriteFile(file, []byte(strings.Replace(string(must(os.ReadFile(file))), from, to, 1)), 0o600))
-}
-
-func review() []comparison {
-	dir, file := changedTree()
-	return []comparison{{
-		work: "`review` of 50 changed files with an instant model",
-		ours: func(bin string) probe {
-			r := newReviewer(bin, dir)
-			return func() float64 { return r.firstRound().took }
-		},
-		against: "`shared_diff` of them", theirs: sharedDiff(built("now"), dir),
-		unit: "ms", rounds: 30, target: 3,
-	}, {
-		work: "new input of a second round, after a one-line fix",
-		ours: func(bin string) probe {
-			return func() float64 {
-				r := newReviewer(bin, dir)
-				id := r.firstRound().id
-				edit(file, "// Changed.", "// Fixed.")
-				defer edit(file, "// Fixed.", "// Changed.")
-				return r.round(fmt.Sprintf(`{"review_id":%q}`, id), "// Fixed.", 1).newInput
-			}
-		},
-		against: "that of the first round", theirs: func() float64 { return newReviewer(built("now"), dir).firstRound().newInput },
-		unit: "KiB", rounds: 1, target: 0.05,
-	}}
-}
-
-// A reviewer is a server, and a model for it that answers at once. The model
-// leaves its requests unparsed until the clock has stopped.
-type reviewer struct {
-	client *client
-	seen   map[string]bool // These are the tools and messages of earlier requests.
-
-	mu       sync.Mutex
-	requests []string
-}
-
-func newReviewer(bin, dir string) *reviewer {
-	r := &reviewer{seen: map[string]bool{}}
-	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		body := string(must(io.ReadAll(request.Body)))
-		r.requests = append(r.requests, body)
-		delta := `{"tool_calls":[{"id":"a","function":{"name":"finish_review","arguments":{"summary":"Done.","defects":0}}}]}`
-		if !strings.Contains(body, `"name":"finish_review"`) { // The revision to compare with may be older than that tool.
-			delta = `{"content":"Done."}`
-		}
-		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprintf(w, `data: {"choices":[{"delta":%s,"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n", delta)
-	}))
-	r.client = connect(newHome(bin, dir, model.URL+"/v1").Command("mcp-serve"))
-	return r
-}
-
-type round struct {
-	id   string
-	took float64
-	// newInput is the KiB of those tools and messages that no earlier request held.
-	newInput float64
-}
-
-func (r *reviewer) firstRound() round { return r.round(`{"path":"app"}`, "// Changed.", changedFiles) }
-
-// round runs the review tool, and checks that the model was sent the added line so many times.
-func (r *reviewer) round(arguments, added string, times int) round {
-	text, took := r.client.runtimeTool("review", arguments)
-	result := parse[struct {
-		ID         string `json:"review_id"`
-		State      string
-		Unreviewed []string
-	}](text)
-	r.mu.Lock()
-	requests := r.requests
-	r.requests = nil
-	r.mu.Unlock()
-	if n := strings.Count(strings.Join(requests, ""), "+ "+added+`\n`); n != times || result.State != "finished" || len(result.Unreviewed) > 0 {
-		log.Fatalf("%d changes were sent, want %d: %.1000s", n, times, text)
-	}
-	size := 0
-	for _, body := range requests {
-		request := parse[struct{ Tools, Messages []json.RawMessage }](body)
-		for _, item := range append(request.Tools, request.Messages...) {
-			if !r.seen[string(item)] {
-				size += len(item)
-			}
-			r.seen[string(item)] = true
-		}
-	}
-	return round{id: result.ID, took: took, newInput: float64(size) / 1024}
 }

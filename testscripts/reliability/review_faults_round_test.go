@@ -202,7 +202,7 @@ func (r *trialRound) stopAfter(signal syscall.Signal, limit time.Duration) {
 }
 
 func (r *trialRound) refuseTable(rng *rand.Rand) {
-	table := pick(rng, "reviews", "reviews", "review_texts", "findings", "messages", "sessions")
+	table := pick(rng, "reviews", "reviews", "readings", "copies", "findings", "messages", "sessions")
 	r.tell("    in %s", table)
 	r.refuseWrites("fault", table, "true")
 	r.disturbed, r.brief, r.mend = true, oneIn(rng, 2), func() { r.allowWrites("fault") }

@@ -28,6 +28,7 @@ import (
 	"openprogram.internal/runtime/catalogue"
 	"openprogram.internal/runtime/ledger"
 	"openprogram.internal/runtime/redact"
+	"openprogram.internal/runtime/review"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/runtime/tools/external"
 	"openprogram.internal/sessions"
@@ -49,9 +50,8 @@ type Options struct {
 	Stderr   io.Writer
 	// KeepLog copies the log to the state directory, for `mcp-serve logs`.
 	KeepLog bool
-	// GitIndex, unless empty, is the index that a review of what is staged reads.
-	// Only the owner's command sets it.
-	GitIndex string
+	// Owner is set only by the owner's commands for reviews.
+	Owner *review.Owner
 }
 
 // Config says how to find and read the installation's config.

@@ -12,6 +12,7 @@ import (
 	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/gate"
 	"openprogram.internal/runtime/ledger"
+	"openprogram.internal/runtime/review"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/runtime/tools/command"
@@ -19,7 +20,7 @@ import (
 	"openprogram.internal/runtime/tools/history"
 	"openprogram.internal/runtime/tools/memory"
 	"openprogram.internal/runtime/tools/panel"
-	"openprogram.internal/runtime/tools/review"
+	reviewtools "openprogram.internal/runtime/tools/review"
 	"openprogram.internal/runtime/tools/shared"
 	"openprogram.internal/runtime/tools/upstream"
 	"openprogram.internal/sessions"
@@ -39,6 +40,7 @@ type Snapshot struct {
 	Upstreams []*upstream.Server // in the order of Config.Upstreams
 	// Replies fits answers to the host's limits on time and size.
 	Replies panel.Replies
+	Reviews review.Service
 }
 
 // Offers reports whether a caller can run the built-in tool of that name.
@@ -126,13 +128,14 @@ func (a *App) newRegistry(s *Snapshot, shares *share.Set) *gate.Registry {
 	}
 	registry := new(gate.Registry)
 	registry.Add(a.storeTools(s, members)...)
+	reading := shared.Options{Shares: shares, Host: s.Host, Secrets: s.Secrets, ShowCredentials: s.Config.ShowCredentials, MaxText: a.Habits.MaxText}
+	s.Reviews = review.Service{
+		Store: s.Store, Runner: a.Runner, Settings: &s.Settings, Shares: shares, Source: reading.DiffSource,
+		Exclude: s.Config.ReviewExclude, Owner: a.Owner,
+	}
 	if len(s.Shares) > 0 {
-		reading := shared.Options{Shares: shares, Host: s.Host, Secrets: s.Secrets, ShowCredentials: s.Config.ShowCredentials, MaxText: a.Habits.MaxText}
 		registry.Add(shared.New(reading)...)
-		registry.Add(review.New(review.Options{
-			Shared: reading, Store: s.Store, Runner: a.Runner, Settings: &s.Settings, Replies: s.Replies,
-			Exclude: s.Config.ReviewExclude, Index: a.GitIndex,
-		})...)
+		registry.Add(reviewtools.New(s.Reviews, s.Replies)...)
 	}
 	// Commands come after every built-in, so that one of the same name replaces it.
 	for _, spec := range s.Config.Commands {
@@ -158,7 +161,7 @@ func builtinNames() (names []string) {
 	for _, t := range new(App).storeTools(new(Snapshot), nil) {
 		names = append(names, t.Name)
 	}
-	return slices.Concat(names, shared.Names(), review.Names())
+	return slices.Concat(names, shared.Names(), reviewtools.Names())
 }
 
 // An upstreamPool keeps each upstream for as long as its definition stays the

@@ -14,8 +14,6 @@ import (
 
 	"golang.org/x/term"
 
-	"openprogram.internal/authority"
-	"openprogram.internal/authority/audit"
 	"openprogram.internal/mcpserve/internal/app"
 	"openprogram.internal/mcpserve/internal/hosts"
 	"openprogram.internal/mcpserve/internal/suggest"
@@ -27,8 +25,16 @@ import (
 
 type reviewFlags struct {
 	review.Request
+	resultFlags
 	staged, branch, again bool
-	format, failOn        string
+}
+
+// resultFlags say what to make of a result.
+type resultFlags struct{ format, failOn string }
+
+func (f *resultFlags) define(fs *flag.FlagSet) {
+	fs.Func("format", "print `FORMAT`: text (the default), json or sarif", setOneOf(&f.format, "text", "json", "sarif"))
+	fs.Func("fail-on", "exit 3 if an open finding is at least of `SEVERITY`: high, medium or low", setOneOf(&f.failOn, "high", "medium", "low"))
 }
 
 func (p *program) reviewCommand() command {
@@ -36,6 +42,7 @@ func (p *program) reviewCommand() command {
 	return command{
 		usage: "mcp-serve review [PATH...]",
 		summary: "Have agents review what is uncommitted or, if nothing is, the branch.\n" +
+			"A branch has one review, which keeps its findings and pays only for what has changed.\n" +
 			"It exits 3 if an open finding reaches --fail-on, and otherwise 1 if the review is incomplete.",
 		example: "mcp-serve review\nmcp-serve review --branch --agent main --agent critic src/\nmcp-serve review --again",
 		flags: func(fs *flag.FlagSet) {
@@ -49,35 +56,58 @@ func (p *program) reviewCommand() command {
 			})
 			fs.Func("agent", "ask the agent `NAME` (default main); may be repeated", appendTo(&f.Agents))
 			fs.Func("focus", "say in `TEXT` what the change is meant to do, and what to look at", setTo(&f.Focus))
-			fs.BoolVar(&f.again, "again", false, "run a further round of the last review here, on what has changed since")
-			fs.Func("format", "print `FORMAT`: text (the default), json or sarif", setOneOf(&f.format, "text", "json", "sarif"))
-			fs.Func("fail-on", "exit 3 if an open finding is at least of `SEVERITY`: high, medium or low", setOneOf(&f.failOn, "high", "medium", "low"))
+			fs.BoolVar(&f.again, "again", false, "repeat the flags that you last gave on this branch")
+			fs.BoolVar(&f.Fresh, "fresh", false, "have the whole change read again, and keep the findings")
+			f.define(fs)
 		},
 		run: func(ctx context.Context, paths []string) error {
-			o, err := p.installed()
-			if err != nil {
-				return err
-			}
-			// We are the host here, and we wait for the whole result. That says what
-			// failed, and `mcp-serve logs` has the log.
-			o.HostName, o.Habits, o.Stderr, o.KeepLog = "", hosts.Habits{}, io.Discard, true
-			o.GitIndex, f.Paths = os.Getenv("GIT_INDEX_FILE"), paths // `git commit -a` gives its hooks an index of its own.
-			return openApp(o, func(a *app.App) error { return p.review(ctx, a, f) })
+			f.Paths = paths
+			// `git commit -a` gives its hooks an index of its own.
+			owner := review.Owner{Index: os.Getenv("GIT_INDEX_FILE"), Again: f.again}
+			return p.asOwner(p.hostDir(), &owner, func(a *app.App) error { return p.review(ctx, a, f) })
 		},
-		sub: []command{{
-			usage:   "mcp-serve review dismiss ID REASON...",
-			summary: "Dismiss a finding in every review of its project, until the quoted code changes.",
-			example: "mcp-serve review dismiss finding_7 'The caller holds the lock.'",
-			run: p.withApp(func(ctx context.Context, a *app.App, args []string) error {
-				return p.dismiss(ctx, a, args[0], strings.TrimSpace(strings.Join(args[1:], " ")))
-			}),
-		}, {
-			usage:   "mcp-serve review restore ID",
-			summary: "Withdraw your dismissal of a finding, from the next round on.",
-			example: "mcp-serve review restore finding_7",
-			run:     p.withApp(func(ctx context.Context, a *app.App, args []string) error { return p.restore(ctx, a, args[0]) }),
-		}},
+		sub: p.reviewSubcommands(),
 	}
+}
+
+// asOwner opens the installation as a host in dir would, but for the owner.
+func (p *program) asOwner(dir string, owner *review.Owner, use func(*app.App) error) error {
+	o, err := p.installed()
+	if err != nil {
+		return err
+	}
+	// We wait for the whole result. That says what failed, and `mcp-serve logs` has the log.
+	o.HostDir, o.Owner, o.HostName, o.Habits, o.Stderr, o.KeepLog = dir, owner, "", hosts.Habits{}, io.Discard, true
+	return openApp(o, func(a *app.App) error {
+		if project, top := a.Snapshot().Project, treeAt(dir).WorkTree; project != nil && strings.HasPrefix(top, project.Dir()+"/") {
+			owner.Dir = top // The share holds several repositories.
+		}
+		return use(a)
+	})
+}
+
+// realDir is empty for a directory that is not there.
+func realDir(dir string) string {
+	resolved, _ := filepath.EvalSymlinks(dir)
+	return resolved
+}
+
+func treeAt(dir string) sessions.Site {
+	if dir = realDir(dir); !filepath.IsAbs(dir) {
+		return sessions.Site{}
+	}
+	return review.TreeAt(dir)
+}
+
+// checkRepository says why the working directory can have no review.
+func checkRepository(a *app.App) error {
+	switch {
+	case a.Snapshot().Project == nil:
+		return fmt.Errorf("%q is in no approved project; approve the folder that holds it with `mcp-serve init --projects DIR`", a.HostDir)
+	case treeAt(a.HostDir).WorkTree == "":
+		return fmt.Errorf("%q is not in a git repository, so it has no changes to review", a.HostDir)
+	}
+	return nil
 }
 
 func setOneOf(target *string, choices ...string) func(string) error {
@@ -90,8 +120,8 @@ func setOneOf(target *string, choices ...string) func(string) error {
 }
 
 func (p *program) review(ctx context.Context, a *app.App, f reviewFlags) error {
-	here, _ := filepath.EvalSymlinks(a.HostDir) // If that fails there is no project, which is reported.
-	req, err := f.request(ctx, a, here)
+	here := realDir(a.HostDir)
+	req, err := f.request(a, here)
 	if err != nil {
 		return err
 	}
@@ -99,20 +129,25 @@ func (p *program) review(ctx context.Context, a *app.App, f reviewFlags) error {
 	if err != nil {
 		return f.explain(err, here)
 	}
+	return p.printResult(result, f.resultFlags)
+}
+
+// printResult returns the error that gives the result's exit code.
+func (p *program) printResult(result review.Result, f resultFlags) (err error) {
 	switch f.format {
 	case "json":
 		err = p.printJSON(format.JSON(result))
 	case "sarif":
 		err = p.printJSON(format.SARIF(result, p.version))
 	default:
-		fmt.Fprint(p.stdout, format.Text(result, terminalOf(p.stdout.w, here)))
+		fmt.Fprint(p.stdout, format.Text(result, terminalOf(p.stdout.w, realDir(p.hostDir()))))
 	}
 	switch {
 	case err != nil:
 		return err
 	case f.failOn != "" && result.Reaches(sessions.Severity(f.failOn)):
 		return errFindings
-	case result.Verdict == review.Incomplete:
+	case result.Verdict == review.Incomplete && !result.Single:
 		return errReported
 	}
 	return nil
@@ -124,10 +159,10 @@ func terminalOf(stdout *os.File, dir string) format.Terminal {
 }
 
 // request checks what the tool could only refuse in a host's terms.
-func (f reviewFlags) request(ctx context.Context, a *app.App, here string) (review.Request, error) {
+func (f reviewFlags) request(a *app.App, here string) (review.Request, error) {
 	req, s := f.Request, a.Snapshot()
-	if s.Project == nil {
-		return req, fmt.Errorf("%q is in no approved project; approve the folder that holds it with `mcp-serve init --projects DIR`", a.HostDir)
+	if err := checkRepository(a); err != nil {
+		return req, err
 	}
 	if !s.Offers("review") || !s.Offers("shared_diff") {
 		return req, errors.New("this needs the built-in tools review and shared_diff; `mcp-serve expose --builtins` adds them, and `mcp-serve tools` shows what is in the way")
@@ -150,21 +185,7 @@ func (f reviewFlags) request(ctx context.Context, a *app.App, here string) (revi
 		}
 		req.Paths = append(req.Paths, from(here, path))
 	}
-	top := review.WorkTree(here)
-	if top == "" {
-		return req, fmt.Errorf("%q is not in a git repository, so it has no changes to review", a.HostDir)
-	}
-	if !f.again {
-		if req.Paths == nil && strings.HasPrefix(top, s.Project.Dir()+"/") { // The share holds several repositories.
-			req.Paths = []string{top}
-		}
-		return req, nil
-	}
-	var err error
-	if req.ReviewID, err = a.Store.LastReview(ctx, top); errors.Is(err, sessions.ErrNotFound) {
-		err = errors.New("there has been no review here yet; leave --again out to start one")
-	}
-	return req, err
+	return req, nil
 }
 
 func from(dir, path string) string {
@@ -186,7 +207,7 @@ func (f reviewFlags) explain(err error, here string) error {
 	if i < 0 {
 		return fmt.Errorf("%s: a PATH is outside the project, hidden from reviewers, or on neither side of the change; leave it out, and the review names what is hidden", review.Some(f.Paths))
 	}
-	if near, ok := suggest.Closest(f.Paths[i], []string{"dismiss", "restore"}); ok {
+	if near, ok := suggest.Closest(f.Paths[i], []string{"list", "show", "dismiss", "restore"}); ok {
 		return unknownCommand(f.Paths[i], []string{near})
 	}
 	return fmt.Errorf("%q names no file on either side of the change; if it is a revision, --commit REV reviews that commit, and --base REV all since", f.Paths[i])
@@ -208,39 +229,4 @@ func (p *program) runRound(ctx context.Context, a *app.App, req review.Request) 
 	_, err = s.CallLocally(ctx, review.ToolName, arguments, progress.show)
 	progress.stop()
 	return progress.result, err
-}
-
-func (p *program) dismiss(ctx context.Context, a *app.App, id, reason string) error {
-	const maxReason = 1000
-	if reason == "" || len(reason) > maxReason {
-		return usageError("REASON must say why, in at most 1,000 bytes; reviewers are shown it")
-	}
-	switch err := a.Store.DismissFinding(ctx, id, a.Secrets().Hide(reason)); {
-	case errors.Is(err, sessions.ErrNotFound):
-		return fmt.Errorf("there is no finding %s; a review shows each one's id, such as finding_7", id)
-	case errors.Is(err, sessions.ErrBusy):
-		return errors.New("a round of that review is running; try again when it has ended")
-	case err != nil:
-		return err
-	}
-	p.println("Dismissed " + id + ", for as long as the code that it quotes is unchanged.")
-	return auditAsOwner(a, audit.FindingDismissed, id)
-}
-
-func (p *program) restore(ctx context.Context, a *app.App, id string) error {
-	if err := a.Store.ForgetDismissal(ctx, id); errors.Is(err, sessions.ErrNotFound) {
-		return fmt.Errorf("%s has no dismissal of yours to withdraw; one of code that was already gone ends with its review", id)
-	} else if err != nil {
-		return err
-	}
-	p.println("Restored " + id + ", from the next round on.")
-	return auditAsOwner(a, audit.FindingRestored, id)
-}
-
-func auditAsOwner(a *app.App, event audit.Event, findingID string) error {
-	owner, err := authority.LocalOwner(a.Principal, false)
-	if err == nil {
-		a.Snapshot().Gate.Note(tool.Caller{Identity: owner}, audit.Entry{Event: event, Reason: findingID})
-	}
-	return err
 }

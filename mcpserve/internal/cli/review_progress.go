@@ -45,7 +45,7 @@ func (p *reviewProgress) show(e tool.Event) {
 		p.update(e.Agent, e)
 	case review.Judged:
 		p.result = *e.Result
-	default: // It is the heartbeat.
+	default: // It is the heartbeat, or the wait for another round.
 		p.draw(e.String())
 	}
 }

@@ -80,7 +80,7 @@ func Look[T any](ctx context.Context, s Source, work func(context.Context, *Chec
 	if err == nil {
 		defer c.repo.Close()
 		if s.Index != "" {
-			err = c.repo.UseIndex(s.Index)
+			err = c.UseIndex(s.Index)
 		}
 	}
 	if err == nil {
@@ -119,6 +119,28 @@ func (c *Checkout) Top() string { return c.repo.Top }
 
 // Path is the source's own.
 func (c *Checkout) Path() string { return c.path }
+
+// UseIndex sets the source's Index, which is not empty, once the repository is open.
+func (c *Checkout) UseIndex(name string) error {
+	c.Index = name
+	return c.repo.UseIndex(name)
+}
+
+// Branch returns the one that is checked out, or "" if the head is detached.
+func (c *Checkout) Branch(ctx context.Context) (string, error) {
+	name, err := c.repo.Branch(ctx)
+	return c.clean(name), err
+}
+
+// Branches returns the names of all the local ones.
+func (c *Checkout) Branches(ctx context.Context) ([]string, error) {
+	all, err := c.repo.Branches(ctx)
+	names := []string{}
+	for _, b := range all.Local() {
+		names = append(names, c.clean(b.Name()))
+	}
+	return names, err
+}
 
 // Locate returns the path in this repository that some places stand for.
 func (c *Checkout) Locate(places []share.Place) (string, error) {

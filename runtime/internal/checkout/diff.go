@@ -15,7 +15,7 @@ type Diff struct {
 	// Folder is the share that was read, and Top the top of the work tree.
 	Folder *share.Folder
 	Top    string
-	// Branch is the one that is checked out, or "" if the head is detached.
+	// Branch is the one that is checked out, or "" if the head is detached. A survey lacks it.
 	Branch string
 	Files  []File // in path order
 	// Hidden are the changes in the share that may not be seen. No caller may be
@@ -35,7 +35,10 @@ func (s Source) Diff(ctx context.Context, subject Subject, contextLines int) (Di
 		if err != nil {
 			return Diff{}, err
 		}
-		d, pairs, err := c.begin(ctx, span, changes, scopeOf(c.path))
+		d, pairs, err := c.begin(span, changes, scopeOf(c.path))
+		if err == nil {
+			d.Branch, err = c.Branch(ctx)
+		}
 		if err == nil {
 			err = c.load(ctx, pairs, span.ToWorkTree())
 		}
@@ -69,9 +72,8 @@ func (c *Checkout) changes(ctx context.Context, between git.Comparison) ([]git.C
 
 // begin returns a diff without its files, and those of the changes in a scope
 // whose names may all be seen.
-func (c *Checkout) begin(ctx context.Context, span Span, changes []git.Change, within scope) (d Diff, visible []*pair, _ error) {
-	branch, err := c.repo.Branch(ctx)
-	d = Diff{Span: span, Folder: c.folder, Top: c.repo.Top, Branch: c.clean(branch)}
+func (c *Checkout) begin(span Span, changes []git.Change, within scope) (d Diff, visible []*pair, _ error) {
+	d = Diff{Span: span, Folder: c.folder, Top: c.repo.Top}
 	for _, change := range changes {
 		if !within.holds(change.Path()) && !within.holds(change.OldPath()) {
 			continue
@@ -87,7 +89,7 @@ func (c *Checkout) begin(ctx context.Context, span Span, changes []git.Change, w
 			d.Hidden = append(d.Hidden, change)
 		}
 	}
-	return d, visible, err
+	return d, visible, nil
 }
 
 // A scope is some paths, with all that lies below them.

@@ -27,6 +27,9 @@ type File struct {
 	Shown, OldShown string
 	// Notes say what the hunks cannot, such as that the file became executable.
 	Notes []string
+	// Remarks say how the index and the working tree differ over it, which a commit
+	// would not keep. Only a survey gives them.
+	Remarks []string
 	// Omission, unless empty, is why the content was not compared.
 	Omission Omission
 	// Texts are the whole of both versions, decoded and masked, with LF line
@@ -90,7 +93,7 @@ func (f File) Count(kind git.LineKind) (n int) {
 func (c *Checkout) describe(p *pair) File {
 	f := File{
 		Status: status(p.Change), Path: p.Path(), OldPath: p.OldPath(),
-		Notes: append(notes(p.Change), p.notes...), Omission: p.omission, Facts: p.facts,
+		Notes: notes(p.Change), Remarks: p.remarks, Omission: p.omission, Facts: p.facts,
 	}
 	f.Shown, f.OldShown = c.show(f.Path), c.show(f.OldPath)
 	if f.Omission != "" {

@@ -27,8 +27,8 @@ type pair struct {
 	old, new version
 	omission Omission
 	// facts are what a survey has found out, or zero.
-	facts Facts
-	notes []string
+	facts   Facts
+	remarks []string
 }
 
 func newPair(change git.Change) *pair {

@@ -53,7 +53,7 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 	if err != nil {
 		return Diff{}, err
 	}
-	d, pairs, err := c.begin(ctx, span, changes, within)
+	d, pairs, err := c.begin(span, changes, within)
 	if err == nil {
 		err = c.addMarks(ctx, span.From, pairs)
 	}
@@ -81,7 +81,7 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 		case span.ToWorkTree() && p.New.Mode == git.Submodule && !extra.submodules[path]:
 			p.omission = Nested
 		case extra.onlyStaged[path]:
-			p.notes = []string{"as it is staged; the working tree lacks this change"}
+			p.remarks = []string{"as it is staged; the working tree lacks this change"}
 		}
 		p.noteUntracking()
 		c.addKind(p)
@@ -144,7 +144,7 @@ func (p *pair) noteUntracking() {
 	if !p.Untracked || p.Old.Path != p.New.Path {
 		return
 	}
-	p.notes = append(p.notes, "removed from git, but still in the working tree")
+	p.remarks = append(p.remarks, "removed from git, but still in the working tree")
 	if p.omission == "" && p.old.content == p.new.content {
 		p.New, p.new = git.Entry{}, version{}
 	}

@@ -68,6 +68,16 @@ func (r *Repository) Branches(ctx context.Context) (Branches, error) {
 	return all, err
 }
 
+// Local returns those that are no remote's, in no order.
+func (all Branches) Local() (local []Branch) {
+	for ref, b := range all.byRef {
+		if strings.HasPrefix(ref, localRefs) {
+			local = append(local, b)
+		}
+	}
+	return local
+}
+
 // Upstream returns the branch that a local one of that name follows, which without a
 // setting is its namesake on origin. In a fork, its namesake on upstream comes too.
 func (all Branches) Upstream(name string) []Branch {

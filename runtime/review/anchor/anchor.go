@@ -63,7 +63,7 @@ func Follow(f File, p sessions.Place) (moved sessions.Place, stale bool) {
 		switch now := f.place(found[i], p.Quote, len(found) > 1); {
 		case p.Repeated && !keepsNeighbours(p, now): // The code is gone, and this is its twin.
 			line = min(p.Line, len(lines))
-		case quotedLines(now) == quotedLines(p): // The quote alone will not do: "= 80" is still there in "= 8080".
+		case SameCode(now, p): // The quote alone will not do: "= 80" is still there in "= 8080".
 			moved, stale = now, false
 		}
 	}
@@ -80,12 +80,10 @@ func (f File) followRemoved(p sessions.Place) (moved sessions.Place, stale bool)
 	}
 	p.Path = f.Path
 	back := matches(f.lines(), p.Quote)
-	if p.Transient && (len(back) == 0 || p.Repeated) { // No hunk shows that it is still removed.
+	if len(back) == 0 || p.Transient && p.Repeated { // It is still removed, though no hunk shows that.
 		return p, false
 	}
-	if len(back) > 0 {
-		p.Line = f.lineOf(nearest(back, func(m match) int { return distance(f.lineOf(m), p.Line) }))
-	}
+	p.Line = f.lineOf(nearest(back, func(m match) int { return distance(f.lineOf(m), p.Line) }))
 	return p, true
 }
 
@@ -119,6 +117,23 @@ func align(p sessions.Place, lines []git.Line, found []match) int {
 		}
 	}
 	return best + 1
+}
+
+// SameCode reports whether two places quote the same lines, wherever they are.
+func SameCode(a, b sessions.Place) bool { return quotedLines(a) == quotedLines(b) }
+
+// SameQuote reports whether two quotes are of the same text.
+func SameQuote(a, b string) bool { return squeeze(a) == squeeze(b) }
+
+// Around returns the lines that a file has at a place and near it, as one word.
+func Around(f File, p sessions.Place) string {
+	var text strings.Builder
+	for _, line := range f.lines() {
+		if p.Line-excerptContext <= line.New && line.New <= p.EndLine()+excerptContext {
+			text.WriteString(squeeze(line.Text))
+		}
+	}
+	return text.String()
 }
 
 func quotedLines(p sessions.Place) string {
@@ -160,16 +175,6 @@ func Overlap(a, b sessions.Place) bool {
 		return b.First <= a.Line && a.Line <= b.Last
 	}
 	return Overlap(b, a)
-}
-
-// Quoted narrows a place to its quote, without the lines that later reports added.
-func Quoted(p sessions.Place) sessions.Place {
-	for _, line := range p.Excerpt {
-		if line.Quoted && !p.Removed {
-			p.First, p.Last = p.Line, line.Number
-		}
-	}
-	return p
 }
 
 // A match is a run of lines, from first to last, that holds a quote.

@@ -45,6 +45,12 @@ func hiddenNote(r review.Result, to reader) string {
 
 // remarks are the notes that leave the verdict as it is.
 func remarks(r review.Result) (notes []string) {
+	if r.Others > 0 {
+		notes = append(notes, "The branch has "+tool.Count(r.Others, "other open finding")+"; `mcp-serve review show` lists all.")
+	}
+	if r.Unchecked {
+		notes = append(notes, "Its branch is not checked out, so this is the review as its last round left it.")
+	}
 	if len(r.NotUTF8) > 0 {
 		notes = append(notes, "A file that is not UTF-8 was read as Windows-1252, so reviewers may have seen wrong letters in "+review.Some(r.NotUTF8)+".")
 	}
@@ -52,6 +58,13 @@ func remarks(r review.Result) (notes []string) {
 		notes = append(notes, "The branch also has commits that no round has covered; --branch (branch: true) reviews them.")
 	}
 	return notes
+}
+
+// isContested reports whether a caller has dismissed a finding that is open to the owner.
+func isContested(f sessions.Finding) bool { return f.Status == sessions.Open && f.Reason != "" }
+
+func confirmation(f sessions.Finding) string {
+	return "To confirm that: mcp-serve review dismiss " + f.ID
 }
 
 func why(u sessions.Unreviewed) string { return cmp.Or(u.Why, "no reviewer finished it") }

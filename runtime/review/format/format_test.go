@@ -31,7 +31,7 @@ func sample() review.Result {
 	}
 	r := review.Result{
 		ID: "review_1", Verdict: review.Incomplete, State: sessions.Finished, Round: 2,
-		WorkTree: "/repo", Agents: []string{"main", "critic"},
+		Site: sessions.Site{WorkTree: "/repo"}, Others: 2, Agents: []string{"main", "critic"},
 		Account: sessions.Account{
 			Compared: "the uncommitted changes on fix: from 3f2a1c9d04be to the working tree", Files: 3,
 			Unreviewed: []sessions.Unreviewed{{Path: "tool.exe", Why: "binary"}, {Path: "src/b.go"}},
@@ -53,6 +53,7 @@ func sample() review.Result {
 	}
 	r.Findings[0].Outside = true
 	r.Findings[1].Stale, r.Findings[2].Reason = true, "The caller holds the lock."
+	r.Findings[0].Reason = "It is 'meant'.\x1b[2J"
 	return r
 }
 
@@ -132,7 +133,7 @@ func TestAPageSaysWhatToCallNext(t *testing.T) {
 		sessions.Finished: "A reviewer failed. Call review with this review_id to send it what it has not finished.",
 	} {
 		r := sample()
-		r.State, r.NotUTF8, r.Uncovered = state, nil, false
+		r.State, r.NotUTF8, r.Uncovered, r.Others = state, nil, false, 0
 		want := "The owner's rules hide 2 changed files from reviewers. `mcp-serve review` shows the owner which, and what to do. " +
 			"Not reviewed, tool.exe: binary. " + advice
 		if got := readPage(t, r, 0, 36_000).Note; got != want {

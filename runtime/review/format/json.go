@@ -39,7 +39,14 @@ type (
 		EndLine  int                    `json:"end_line"`
 		Outside  bool                   `json:"outside,omitempty"`
 		Stale    bool                   `json:"stale,omitempty"`
-		Reports  []sessions.Report      `json:"reports"`
+		Reports  []jsonReport           `json:"reports"`
+		// CallerReason is set only for the owner, to whom a caller's dismissal leaves it open.
+		CallerReason string `json:"caller_reason,omitempty"`
+	}
+	jsonReport struct {
+		Agent  string `json:"agent"`
+		Title  string `json:"title"`
+		Detail string `json:"detail"`
 	}
 	jsonSkipped struct {
 		Path   string              `json:"path"`
@@ -53,6 +60,12 @@ func JSON(r review.Result) json.RawMessage {
 	if r.State == sessions.Stopped || r.ReviewerFailed() {
 		whole.addNote(resumeAdvice)
 	}
+	for i, f := range r.Findings {
+		if isContested(f) {
+			whole.Findings[i].CallerReason = f.Reason
+			whole.addNote(fmt.Sprintf("A caller has dismissed %s: %q. %s", f.ID, f.Reason, confirmation(f)))
+		}
+	}
 	return marshal(whole)
 }
 
@@ -62,6 +75,8 @@ func JSON(r review.Result) json.RawMessage {
 func Page(r review.Result, offset, limit int) json.RawMessage {
 	page := newJSON(r, caller)
 	switch {
+	case r.Queued:
+		page.addNote("This is a round that another call began, and it is still running. Nothing of your call was done: call review again with the same arguments, which waits for it.")
 	case r.State == sessions.Running:
 		page.addNote(fmt.Sprintf(`The round goes on. To collect it, call tool_call {"name":"review_get","arguments":{"review_id":%q}}, and again while its state is "running".`, r.ID))
 	case r.State == sessions.Stopped:
@@ -100,9 +115,13 @@ func newJSON(r review.Result, to reader) jsonResult {
 		if to == caller && f.Hidden {
 			f.Place = sessions.Place{}
 		}
+		var reports []jsonReport
+		for _, report := range f.Reports {
+			reports = append(reports, jsonReport{report.Agent, report.Title, report.Detail})
+		}
 		j.Findings = append(j.Findings, jsonFinding{
 			ID: f.ID, Status: f.Status, Severity: f.Severity, Path: f.Path, Line: f.Line, EndLine: f.EndLine(), Quote: f.Quote,
-			Outside: f.Outside, Stale: f.Stale && f.Status != sessions.Fixed, Reports: slices.Clone(f.Reports),
+			Outside: f.Outside, Stale: f.Stale && f.Status != sessions.Fixed, Reports: reports,
 		})
 	}
 	return j

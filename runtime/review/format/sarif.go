@@ -88,6 +88,9 @@ func SARIF(result review.Result, version string) json.RawMessage {
 		for _, report := range f.Reports {
 			reports = append(reports, fmt.Sprintf("%s (%s, %s)\n%s", report.Title, report.Agent, f.ID, report.Detail))
 		}
+		if isContested(f) {
+			reports = append(reports, "A caller has dismissed it: "+f.Reason+"\n"+confirmation(f))
+		}
 		remark := sarifRemark{levels[f.Severity], sarifMessage(strings.Join(reports, "\n\n")), sarifAt(f.Path, &sarifRegion{f.Line, sarifText{f.Quote}})}
 		suppressions := []sarifSuppression{}
 		if f.Status == sessions.Dismissed {

@@ -31,6 +31,10 @@ func Text(r review.Result, t Terminal) string {
 	if t.Width > 0 {
 		p.width = min(max(t.Width-1, narrowest), widest)
 	}
+	if r.Single {
+		p.single(r.Findings[0])
+		return p.out.String()
+	}
 	p.verdict()
 	p.open(r.With(sessions.Open))
 	p.settled(green, "Fixed", r.With(sessions.Fixed))
@@ -61,7 +65,7 @@ func (p *printer) verdict() {
 // open gives the low findings, which come last, a line each.
 func (p *printer) open(findings []sessions.Finding) {
 	for i, f := range findings {
-		if f.Severity != sessions.Low {
+		if f.Severity != sessions.Low || isContested(f) {
 			p.finding(f)
 			continue
 		}
@@ -69,6 +73,20 @@ func (p *printer) open(findings []sessions.Finding) {
 		if i == len(findings)-1 {
 			p.line()
 		}
+	}
+}
+
+// single gives all of one finding, whatever its severity and its status.
+func (p *printer) single(f sessions.Finding) {
+	p.verdict()
+	p.finding(f)
+	switch f.Status {
+	case sessions.Fixed:
+		p.line(p.paint(green, "It is fixed."))
+	case sessions.Dismissed:
+		p.said(bold, "It is dismissed", f.Reason)
+	case sessions.Open:
+		p.line(p.paint(faint, "It is open, in "+p.result.ID+"."))
 	}
 }
 
@@ -96,6 +114,11 @@ func (p *printer) finding(f sessions.Finding) {
 		}
 		p.line()
 		p.said(bold, report.Agent, text)
+	}
+	if isContested(f) {
+		p.line()
+		p.said(yellow, "A caller has dismissed it", f.Reason)
+		p.line("    ", p.paint(faint, confirmation(f)))
 	}
 	p.line()
 }
@@ -235,6 +258,9 @@ func (p *printer) tally() {
 		p.line(p.paint(yellow, resumeAdvice))
 	} else if len(open) > 0 {
 		p.line(p.paint(faint, "Next: mcp-serve review --again, or mcp-serve review dismiss "+open[0].ID+" REASON"))
+	}
+	if last := len(open) - 1; last >= 0 && open[last].Severity == sessions.Low {
+		p.line(p.paint(faint, "For all of a low finding: mcp-serve review show "+open[last].ID))
 	}
 }
 

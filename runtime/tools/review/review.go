@@ -9,13 +9,11 @@ import (
 	"errors"
 
 	"openprogram.internal/authority"
-	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/review"
 	"openprogram.internal/runtime/review/format"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/runtime/tools/panel"
-	"openprogram.internal/runtime/tools/shared"
 	"openprogram.internal/sessions"
 )
 
@@ -24,30 +22,13 @@ const getName = "review_get"
 // Names lists the tools that [New] returns.
 func Names() []string { return []string{review.ToolName, getName} }
 
-// Options are what the tools work with.
-type Options struct {
-	// Shared are the terms on which shared_diff reads.
-	Shared shared.Options
-	Store  *sessions.View
-	Runner *agent.Runner
-	// Settings are those that the tools are registered under.
-	Settings *agent.Settings
-	Replies  panel.Replies
-	// Exclude and Index are the owner's, as in a [review.Service].
-	Exclude []string
-	Index   string
-}
-
 // New returns review and review_get.
-func New(o Options) []*tool.Tool {
-	t := tools{o.Replies, review.Service{
-		Store: o.Store, Runner: o.Runner, Settings: o.Settings, Shares: o.Shared.Shares, Source: o.Shared.DiffSource,
-		Exclude: o.Exclude, Index: o.Index,
-	}}
+func New(service review.Service, replies panel.Replies) []*tool.Tool {
+	t := tools{replies, service}
 	return []*tool.Tool{{
 		Name: review.ToolName,
 		Description: "Have agents review git changes; by default, all that is uncommitted, or else the branch. They read the diff and the code themselves. " +
-			"Returns a verdict (clean, findings, incomplete or empty) and findings whose quotes were checked, worst first. After fixing, call it again with review_id: only what changed is sent.",
+			"Returns a verdict (clean, findings, incomplete or empty) and findings whose quotes were checked, worst first. A branch has one review, which keeps its findings. After fixing, call it again with review_id: only what changed is sent.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
 			`"path":{"type":["string","array"],"items":{"type":"string"},"minItems":1,"maxItems":10000,"description":"Only these directories or files. Default: the project."},` +
 			`"exclude":{"type":"array","items":{"type":"string"},"maxItems":100,"description":"Globs to skip, as in .gitignore."},` +
@@ -59,14 +40,15 @@ func New(o Options) []*tool.Tool {
 			`"focus":{"type":"string","maxLength":4000,"description":"What the change is meant to do, and what to look at."},` +
 			`"agents":{"type":"array","items":{"type":"string"},"minItems":1,"maxItems":16,"description":"Ids from agents_list. Default: main."},` +
 			`"effort":{"type":"string","enum":["low","medium","high"]},` +
+			`"fresh":{"type":"boolean","description":"Read the whole change again."},` +
 			`"wait_seconds":{"type":"number","minimum":0,"description":"Return by then; review_get collects the rest."},` +
-			`"review_id":{"type":"string","minLength":1,"description":"Run a further round of this review. Its other arguments are remembered."},` +
-			`"dismiss":{"type":"array","description":"Findings of that review that are wrong or intended.","items":{"type":"object","properties":{` +
+			`"review_id":{"type":"string","minLength":1,"description":"Repeat the arguments last given to this review."},` +
+			`"dismiss":{"type":"array","description":"Findings that are wrong or intended.","items":{"type":"object","properties":{` +
 			`"id":{"type":"string"},"reason":{"type":"string","pattern":"\\S","maxLength":1000}},"required":["id","reason"],"additionalProperties":false}}` +
 			`},"additionalProperties":false}`),
 		Capability:  authority.Reply,
 		StartsTurns: true,
-		Locate:      o.Shared.Shares.Locate,
+		Locate:      service.Shares.Locate,
 		DefaultPath: ".",
 		Run:         tool.Typed(t.review),
 	}, {
@@ -117,9 +99,9 @@ func (t tools) get(ctx context.Context, call *tool.Call, args getArgs) (tool.Res
 func (t tools) page(result review.Result, offset int, err error) (tool.Result, error) {
 	switch {
 	case errors.Is(err, sessions.ErrNotFound):
-		return nil, tool.Fail(tool.NotFound, "no review has that id; call review without review_id to start one", nil)
+		return nil, tool.Fail(tool.NotFound, "no review has that id; without review_id, review goes on with this branch's", nil)
 	case errors.Is(err, sessions.ErrBusy):
-		return nil, tool.Fail(tool.Unavailable, "a round of that review is still running, so none was started; wait for it with review_get", nil)
+		return nil, tool.Fail(tool.Unavailable, "a round of this branch's review is still running, so nothing was dismissed; call again", nil)
 	case err != nil:
 		return nil, stored.Fail(err)
 	}

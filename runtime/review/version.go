@@ -1,0 +1,101 @@
+package review
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"openprogram.internal/runtime/internal/checkout"
+	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/sessions"
+)
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}
+
+// versionOf has all but the patch, which needs the hunks.
+func versionOf(f checkout.File) sessions.Version {
+	notes := slices.Clone(f.Notes)
+	if f.Status == checkout.Deleted {
+		notes = append(notes, "deleted")
+	} else if f.OldPath != f.Path {
+		notes = append(notes, "renamed from "+f.OldPath)
+	}
+	return sessions.Version{Old: digest(f.Texts.Old), New: digest(f.Texts.New), Notes: strings.Join(notes, "; ")}
+}
+
+// isSame takes no notice of the patches, which follow from the rest.
+func isSame(a, b sessions.Version) bool {
+	return a.Old == b.Old && a.New == b.New && a.Notes == b.Notes
+}
+
+// compose returns, without its patch, the version that one makes on top of another. It
+// is zero if they undo each other, or if their notes would have to be weighed.
+func compose(first, second sessions.Version) sessions.Version {
+	if first.New != second.Old || first.Old == second.New || first.Notes != "" && second.Notes != "" {
+		return sessions.Version{}
+	}
+	return sessions.Version{Old: first.Old, New: second.New, Notes: first.Notes + second.Notes}
+}
+
+// patchOf identifies the edits that lead to a text, in a way that a rebase keeps. Each
+// edit has the line on either side, which a rebase cannot change without a conflict, and
+// the lines that it is indented under, so that it is another edit in another function.
+func patchOf(notes string, hunks []git.Hunk, text string) string {
+	var (
+		edits  strings.Builder
+		nest   nesting
+		lines  = strings.Split(text, "\n")
+		passed = 0
+	)
+	isEdit := func(line git.Line) bool { return line.Kind != git.Kept }
+	fmt.Fprintln(&edits, notes)
+	for _, hunk := range hunks {
+		for i, line := range hunk.Lines {
+			if isEdit(line) && (i == 0 || !isEdit(hunk.Lines[i-1])) {
+				for ; passed < line.New-1; passed++ {
+					nest.pass(lines[passed])
+				}
+				fmt.Fprintln(&edits, "@", nest.above())
+			}
+			if slices.ContainsFunc(hunk.Lines[max(i-1, 0):min(i+2, len(hunk.Lines))], isEdit) {
+				fmt.Fprintf(&edits, "%c%s\n", line.Kind, line.Text)
+			}
+		}
+	}
+	return digest(edits.String())
+}
+
+// A nesting is a line, after those that it is indented under.
+type nesting []nested
+
+type nested struct {
+	indent int
+	line   string
+	// digest, once it is needed, is that of this line and those before it.
+	digest string
+}
+
+func (n *nesting) pass(line string) {
+	indent := len(line) - len(strings.TrimLeft(line, " \t"))
+	if indent < len(line) {
+		outer, _ := slices.BinarySearchFunc(*n, indent, func(l nested, indent int) int { return l.indent - indent })
+		*n = append((*n)[:outer], nested{indent: indent, line: line})
+	}
+}
+
+// above identifies the lines that the last one is indented under.
+func (n *nesting) above() (all string) {
+	for i := range len(*n) - 1 {
+		l := &(*n)[i]
+		if l.digest == "" {
+			l.digest = digest(all + l.line)
+		}
+		all = l.digest
+	}
+	return all
+}
