@@ -31,6 +31,8 @@ type Review struct {
 	// Beneath is the commit that was checked out when a round last finished commits
 	// together with the work on top of them.
 	Beneath string `json:"beneath,omitempty"`
+	// Settled is the digest of all that the last round went by, if it left nothing unreviewed.
+	Settled string `json:"settled,omitempty"`
 	// Parts are those of the last round that each agent took part in.
 	Parts []Part `json:"parts"`
 	// Sessions are those of all rounds, deleted ones too.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/internal/checkout"
@@ -22,6 +23,8 @@ type change struct {
 	selection selection
 	// compared says what the change is, in one line.
 	compared string
+	// inputs is the digest of that, of the files and of who reviews them.
+	inputs string
 
 	// Each changed path is in one of these three, in order. The files are those that
 	// need a reviewer.
@@ -57,13 +60,17 @@ type file struct {
 	// earlier are the digests of the texts that it is known to have had, if no reviewer
 	// has yet seen this one.
 	earlier []string
+
+	indexing sync.Once
+	indexed  anchor.File
 }
 
 func (f *file) isChanged() bool  { return f.Status != "" }
 func (f *file) isFinished() bool { return len(f.finishedBy) > 0 }
 
 func (f *file) code() anchor.File {
-	return anchor.File{Path: f.Path, Text: f.Texts.New, Hunks: f.Hunks}
+	f.indexing.Do(func() { f.indexed = anchor.NewFile(f.Path, f.Texts.New, f.Hunks) })
+	return f.indexed
 }
 
 // newChange takes the inventory of a diff.

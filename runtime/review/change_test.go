@@ -59,7 +59,7 @@ func textOf(words string) (text string) {
 
 // findingAt is an open finding that quotes a file with a line for each word.
 func findingAt(id, path, words, quote string) sessions.Finding {
-	place, _ := anchor.Find(anchor.File{Path: path, Text: textOf(words), Hunks: modified(path, "", words).Hunks}, quote, 0, nil)
+	place, _ := anchor.Find(anchor.NewFile(path, textOf(words), modified(path, "", words).Hunks), quote, 0, nil)
 	return sessions.Finding{
 		ID: id, Status: sessions.Open, Severity: sessions.Low, Place: place,
 		Reports: []sessions.Report{{Agent: "main", Severity: sessions.Low, Quote: quote, Title: "Title " + id, Detail: "Detail."}},

@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"path/filepath"
@@ -31,14 +32,14 @@ func siteOf(ctx context.Context, repo *checkout.Checkout) (sessions.Site, error)
 }
 
 // read returns the change that is the review's subject, and what has been finished of
-// its files. No paths mean those that the subject has.
-func (s Service) read(ctx context.Context, call *tool.Call, repo *checkout.Checkout, review *sessions.Review, paths []string) (*change, error) {
+// its files.
+func (s Service) read(ctx context.Context, call *tool.Call, repo *checkout.Checkout, review *sessions.Review, req Request, names map[string]string) (*change, error) {
 	if review.Subject.Staged && s.Owner != nil && s.Owner.Index != "" {
 		if err := repo.UseIndex(s.Owner.Index); err != nil {
 			return nil, err
 		}
 	}
-	c, err := s.readSubject(ctx, repo, &review.Subject, paths)
+	c, err := s.readSubject(ctx, repo, &review.Subject, req.Paths)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +47,9 @@ func (s Service) read(ctx context.Context, call *tool.Call, repo *checkout.Check
 	if call.MayCall(readTool) {
 		c.conventions = c.readConventions()
 	}
-	if c.commits = new(change); isUncommitted(review.Subject) {
+	// A hook asks often with nothing new, and the commits then have nothing to add.
+	c.commits, c.inputs = new(change), digest(fmt.Sprint(c.compared, c.digest(), c.selection, names))
+	if isUncommitted(review.Subject) && (c.inputs != review.Settled || req.Fresh) {
 		if err := c.readCommits(ctx, repo); err != nil {
 			return nil, err
 		}
@@ -63,7 +66,8 @@ func (s Service) read(ctx context.Context, call *tool.Call, repo *checkout.Check
 	return c, c.identifyCommits(ctx, repo)
 }
 
-// readSubject settles what a subject leaves open, and returns its change.
+// readSubject settles what a subject leaves open, and returns its change. No paths mean
+// those that the subject has.
 func (s Service) readSubject(ctx context.Context, repo *checkout.Checkout, subject *sessions.Subject, given []string) (*change, error) {
 	if len(given) > 0 {
 		subject.Paths = nil

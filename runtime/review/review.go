@@ -136,7 +136,7 @@ func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (*round
 
 // assess holds a review against its change as that is now, for the named reviewers.
 func (s Service) assess(ctx context.Context, call *tool.Call, repo *checkout.Checkout, review *sessions.Review, req Request, names map[string]string) (*change, error) {
-	c, err := s.read(ctx, call, repo, review, req.Paths)
+	c, err := s.read(ctx, call, repo, review, req, names)
 	if err != nil {
 		return nil, err
 	}

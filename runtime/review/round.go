@@ -62,7 +62,7 @@ func (s Service) newRound(call *tool.Call) *round {
 // begin numbers the round, and remembers its flags. Those of a review of nothing do not
 // take the place of others.
 func (r *round) begin() {
-	r.digest, r.review.Round, r.review.Ended = r.change.digest(), r.review.Round+1, false
+	r.digest, r.review.Round, r.review.Ended, r.review.Settled = r.change.digest(), r.review.Round+1, false, ""
 	remembered := &r.review.CallersFlags
 	if r.Owner != nil {
 		remembered = &r.review.OwnersFlags
@@ -173,8 +173,12 @@ func (r *round) finish(ctx context.Context) error {
 func (r *round) end(now *change) {
 	now.uncovered = r.change.hasUncoveredCommits()
 	r.review.Ended, r.review.Account = true, account(now, r.passedOver, r.doubted)
-	if span := now.diff.Span; span.To == "" && span.From != span.Head && len(r.review.Unreviewed) == 0 {
+	isDone := len(r.review.Unreviewed) == 0
+	if span := now.diff.Span; isDone && span.To == "" && span.From != span.Head {
 		r.review.Beneath = string(span.Head)
+	}
+	if isDone && !now.uncovered {
+		r.review.Settled = r.change.inputs
 	}
 	if !slices.ContainsFunc(r.reviewers, func(v *reviewer) bool { return v.asked }) {
 		r.review.Round--

@@ -24,15 +24,30 @@ const (
 
 // A File is one version of a file, with the hunks that lead to it from the base.
 type File struct {
-	Path  string
-	Text  string
-	Hunks []git.Hunk
+	path  string
+	hunks []git.Hunk
+	text
+	// byText has the indexes of the lines, by what an excerpt would have of them.
+	byText map[string][]int
+}
+
+// NewFile indexes a file, for any number of quotes.
+func NewFile(path, content string, hunks []git.Hunk) File {
+	var lines []git.Line
+	byText := map[string][]int{}
+	for line := range strings.Lines(content) {
+		line = strings.TrimSuffix(line, "\n")
+		clipped := squeeze(tool.Clip(line, maxExcerptLine))
+		byText[clipped] = append(byText[clipped], len(lines))
+		lines = append(lines, git.Line{Kind: git.Kept, New: len(lines) + 1, Text: line})
+	}
+	return File{path, hunks, newText(lines), byText}
 }
 
 // Find looks for a quote in the file, and among the lines that the change or the
 // hunks that were sent remove. Of several places it takes the nearest to line.
 func Find(f File, quote string, line int, sent []git.Hunk) (sessions.Place, bool) {
-	current, removed := matches(f.lines(), quote), removedMatches(f.Hunks, quote)
+	current, removed := f.matches(quote), removedMatches(f.hunks, quote)
 	found := slices.Concat(current, removed, removedMatches(sent, quote))
 	if len(found) == 0 {
 		return sessions.Place{}, false
@@ -56,30 +71,29 @@ func Follow(f File, p sessions.Place) (moved sessions.Place, stale bool) {
 		return f.followRemoved(p)
 	}
 	moved, stale = p, true
-	lines := f.lines()
-	found := matches(lines, p.Quote)
-	line := align(p, lines, found)
+	found := f.matches(p.Quote)
+	line := f.align(p, found)
 	if i := slices.IndexFunc(found, func(m match) bool { return m.first+1 == line }); i >= 0 {
 		switch now := f.place(found[i], p.Quote, len(found) > 1); {
 		case p.Repeated && !keepsNeighbours(p, now): // The code is gone, and this is its twin.
-			line = min(p.Line, len(lines))
+			line = min(p.Line, len(f.lines))
 		case SameCode(now, p): // The quote alone will not do: "= 80" is still there in "= 8080".
 			moved, stale = now, false
 		}
 	}
-	moved.Path, moved.Line, moved.First, moved.Last = f.Path, line, p.First+line-p.Line, p.Last+line-p.Line
+	moved.Path, moved.Line, moved.First, moved.Last = f.path, line, p.First+line-p.Line, p.Last+line-p.Line
 	return moved, stale
 }
 
 // followRemoved is [Follow] for removed code, which is stale once it is back.
 func (f File) followRemoved(p sessions.Place) (moved sessions.Place, stale bool) {
-	if found := removedMatches(f.Hunks, p.Quote); len(found) > 0 && !p.Transient {
+	if found := removedMatches(f.hunks, p.Quote); len(found) > 0 && !p.Transient {
 		moved = f.place(nearest(found, func(m match) int { return distance(m.lines[m.first].Old, p.First) }), p.Quote, false)
 		moved.Last = max(moved.Last, moved.First+p.Last-p.First)
 		return moved, false
 	}
-	p.Path = f.Path
-	back := matches(f.lines(), p.Quote)
+	p.Path = f.path
+	back := f.matches(p.Quote)
 	if len(back) == 0 || p.Transient && p.Repeated { // It is still removed, though no hunk shows that.
 		return p, false
 	}
@@ -90,17 +104,13 @@ func (f File) followRemoved(p sessions.Place) (moved sessions.Place, stale bool)
 // align returns the line at which the place's excerpt best fits the lines. The
 // quote alone decides, unless the file had it more than once: a fixed "return
 // nil" must not be taken to have moved to the next one.
-func align(p sessions.Place, lines []git.Line, found []match) int {
-	scores, byText := make([]int, len(lines)), map[string][]int{}
-	for i, line := range lines {
-		text := squeeze(tool.Clip(line.Text, maxExcerptLine))
-		byText[text] = append(byText[text], i)
-	}
+func (f File) align(p sessions.Place, found []match) int {
+	scores := make([]int, len(f.lines))
 	quoteAt := slices.IndexFunc(p.Excerpt, func(line sessions.CodeLine) bool { return line.Quoted })
 	for offset, line := range p.Excerpt {
 		text := squeeze(line.Text)
-		for _, i := range byText[text] {
-			if start := i - offset + quoteAt; text != "" && 0 <= start && start < len(lines) {
+		for _, i := range f.byText[text] {
+			if start := i - offset + quoteAt; text != "" && 0 <= start && start < len(scores) {
 				scores[start] += 2
 			}
 		}
@@ -127,13 +137,13 @@ func SameQuote(a, b string) bool { return squeeze(a) == squeeze(b) }
 
 // Around returns the lines that a file has at a place and near it, as one word.
 func Around(f File, p sessions.Place) string {
-	var text strings.Builder
-	for _, line := range f.lines() {
-		if p.Line-excerptContext <= line.New && line.New <= p.EndLine()+excerptContext {
-			text.WriteString(squeeze(line.Text))
+	endOf := func(line int) int {
+		if line = min(line, len(f.ends)); line < 1 {
+			return 0
 		}
+		return f.ends[line-1]
 	}
-	return text.String()
+	return f.squeezed[endOf(p.Line-1-excerptContext):endOf(p.EndLine()+excerptContext)]
 }
 
 func quotedLines(p sessions.Place) string {
@@ -183,26 +193,36 @@ type match struct {
 	first, last int
 }
 
-// matches returns each run of lines that holds the quote, white space aside.
-func matches(lines []git.Line, quote string) (found []match) {
+// A text is some lines, and the same without white space, with where each ends in that.
+type text struct {
+	lines    []git.Line
+	squeezed string
+	ends     []int
+}
+
+func newText(lines []git.Line) text {
 	var all strings.Builder
 	ends := make([]int, len(lines))
 	for i, line := range lines {
 		all.WriteString(squeeze(line.Text))
 		ends[i] = all.Len()
 	}
+	return text{lines, all.String(), ends}
+}
+
+// matches returns each run of lines that holds the quote, white space aside.
+func (t text) matches(quote string) (found []match) {
 	lineAt := func(offset int) int {
-		i, _ := slices.BinarySearch(ends, offset+1)
+		i, _ := slices.BinarySearch(t.ends, offset+1)
 		return i
 	}
-	text, quote := all.String(), squeeze(quote)
-	for from := 0; quote != ""; {
-		i := strings.Index(text[from:], quote)
+	for from, quote := 0, squeeze(quote); quote != ""; {
+		i := strings.Index(t.squeezed[from:], quote)
 		if i < 0 {
 			break
 		}
-		m := match{lines, lineAt(from + i), lineAt(from + i + len(quote) - 1)}
-		found, from = append(found, m), ends[m.first]
+		m := match{t.lines, lineAt(from + i), lineAt(from + i + len(quote) - 1)}
+		found, from = append(found, m), t.ends[m.first]
 	}
 	return found
 }
@@ -212,7 +232,7 @@ func matches(lines []git.Line, quote string) (found []match) {
 func removedMatches(hunks []git.Hunk, quote string) (found []match) {
 	for _, hunk := range hunks {
 		old := slices.DeleteFunc(slices.Clone(hunk.Lines), func(line git.Line) bool { return line.Kind == git.Added })
-		found = append(found, slices.DeleteFunc(matches(old, quote), func(m match) bool { return !m.isRemoved() })...)
+		found = append(found, slices.DeleteFunc(newText(old).matches(quote), func(m match) bool { return !m.isRemoved() })...)
 	}
 	return found
 }
@@ -225,16 +245,9 @@ func nearest(found []match, away func(match) int) match {
 	return slices.MinFunc(found, func(a, b match) int { return cmp.Compare(away(a), away(b)) })
 }
 
-func (f File) lines() (lines []git.Line) {
-	for text := range strings.Lines(f.Text) {
-		lines = append(lines, git.Line{Kind: git.Kept, New: len(lines) + 1, Text: strings.TrimSuffix(text, "\n")})
-	}
-	return lines
-}
-
 // lineOf is the line at which an editor should open a match.
 func (f File) lineOf(m match) int {
-	if f.Text == "" {
+	if len(f.lines) == 0 {
 		return m.lines[m.first].Old
 	}
 	return m.lines[m.first].New
@@ -242,10 +255,10 @@ func (f File) lineOf(m match) int {
 
 func (f File) place(m match, quote string, repeated bool) sessions.Place {
 	first, last := m.lines[m.first], m.lines[m.last]
-	p := sessions.Place{Path: f.Path, Line: f.lineOf(m), Quote: quote, First: first.New, Last: last.New, Repeated: repeated}
+	p := sessions.Place{Path: f.path, Line: f.lineOf(m), Quote: quote, First: first.New, Last: last.New, Repeated: repeated}
 	if m.isRemoved() {
 		p.Removed, p.First, p.Last = true, first.Old, last.Old
-		if end := len(f.lines()); end > 0 {
+		if end := len(f.lines); end > 0 {
 			p.Line = min(p.Line, end)
 		}
 	}
@@ -262,7 +275,7 @@ func (f File) place(m match, quote string, repeated bool) sessions.Place {
 
 // adds reports whether the hunks add any of the lines from first to last.
 func (f File) adds(first, last int) bool {
-	return slices.ContainsFunc(f.Hunks, func(hunk git.Hunk) bool {
+	return slices.ContainsFunc(f.hunks, func(hunk git.Hunk) bool {
 		return slices.ContainsFunc(hunk.Lines, func(line git.Line) bool {
 			return line.Kind == git.Added && first <= line.New && line.New <= last
 		})

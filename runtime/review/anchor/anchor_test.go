@@ -16,21 +16,20 @@ import (
 // fileOf has a line for each word of text.
 func fileOf(text string) File { return fileWith(strings.Fields(text)) }
 
-func fileWith(lines []string) File { return File{Path: "f", Text: strings.Join(lines, "\n") + "\n"} }
+func fileWith(lines []string) File { return NewFile("f", strings.Join(lines, "\n")+"\n", nil) }
 
 // changeOf is [fileOf] with a hunk, in which a word that starts with "-" was removed.
 func changeOf(text string) File {
 	var hunk git.Hunk
-	f, number := File{Path: "f"}, 1
+	kept, number := "", 1
 	for i, word := range strings.Fields(text) {
 		line := git.Line{Kind: git.Removed, Old: i + 1, New: number, Text: strings.TrimPrefix(word, "-")}
 		if line.Text == word {
-			line.Kind, f.Text, number = git.Kept, f.Text+word+"\n", number+1
+			line.Kind, kept, number = git.Kept, kept+word+"\n", number+1
 		}
 		hunk.Lines = append(hunk.Lines, line)
 	}
-	f.Hunks = []git.Hunk{hunk}
-	return f
+	return NewFile("f", kept, []git.Hunk{hunk})
 }
 
 func TestFindTakesTheNearestPlace(t *testing.T) {
@@ -59,7 +58,7 @@ func TestFindRemovedCode(t *testing.T) {
 		t.Errorf("removed from the base (-want +got):\n%s", diff)
 	}
 	want.Transient = true
-	got, _ = Find(fileOf("a b"), "guard", 0, change.Hunks)
+	got, _ = Find(fileOf("a b"), "guard", 0, change.hunks)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("removed since the last round (-want +got):\n%s", diff)
 	}
