@@ -29,7 +29,7 @@ type ReviewClaim struct {
 
 // ClaimReview returns the review of a site, without its State, and the claim on it.
 // A site that has none gets a new one, which is stored with the claim's first change.
-// An id names another to take: one from schema 2, which has no branch.
+// An id names another to take, such as one from schema 2. That becomes the site's if it has none.
 //
 // It may return [ErrNotFound], or [ErrBusy] with only the id of the review, which is
 // empty if that is not stored yet.

@@ -39,22 +39,23 @@ type Finding struct {
 	Mentions []string `json:"mentions,omitempty"`
 
 	// Marks are digests by which the versions that have the defect are known. Reported
-	// are those of its own file when it was last reported, and Change is that of the
-	// whole change then.
+	// are those of its own file when it was last reported. Change is the digest of the
+	// whole change then, and Base the commit at which that started.
 	Marks    []string `json:"marks,omitempty"`
 	Reported []string `json:"reported,omitempty"`
 	Change   string   `json:"change"`
-	// Fixes are the times that a reviewer has closed it. FixedIn are the files that had
-	// been edited, where its own had not.
-	Fixes   []Fix    `json:"fixes,omitempty"`
-	FixedIn []string `json:"fixed_in,omitempty"`
+	Base     string   `json:"base,omitempty"`
+	// Fixes are the times that a reviewer has closed it.
+	Fixes []Fix `json:"fixes,omitempty"`
 }
 
-// A Fix is a version in which a reviewer found a defect gone.
+// A Fix is what a reviewer found to have done away with a defect.
 type Fix struct {
-	// Quoted means that the quoted code was still there.
+	// Quoted means that the quoted code was still there. The fix is then in some of Files.
 	Quoted bool     `json:"quoted"`
-	Marks  []string `json:"marks"`
+	Files  []string `json:"files,omitempty"`
+	// Marks are those of the versions that have it.
+	Marks []string `json:"marks"`
 	// At is zero for a fix from schema 2.
 	At time.Time `json:"at,omitzero"`
 }
@@ -138,9 +139,26 @@ type Dismissal struct {
 	FindingID string `json:"-"`
 	Place
 	// Stale means that the quoted code was already gone.
-	Stale  bool   `json:"stale,omitempty"`
-	Title  string `json:"title"`
-	Reason string `json:"reason"`
+	Stale bool `json:"stale,omitempty"`
+	// Severity is empty in one from schema 2.
+	Severity Severity `json:"severity,omitempty"`
+	Title    string   `json:"title"`
+	Reason   string   `json:"reason"`
+	// Mentions and Hidden are as in a finding.
+	Mentions []string `json:"mentions,omitempty"`
+	Hidden   bool     `json:"-"`
+}
+
+// Findings returns a review's, oldest first. It may return [ErrNotFound].
+func (v *View) Findings(ctx context.Context, reviewID string) ([]Finding, error) {
+	return read(ctx, v, func(tx *db.Tx) ([]Finding, error) {
+		for row := range tx.Rows("SELECT key, project FROM reviews WHERE id = ?", reviewID) {
+			if key := row.Key(); v.Sees(row.Text()) {
+				return findFindings(tx, key)
+			}
+		}
+		return nil, notFound("review")
+	})
 }
 
 // ReviewsWith returns the ids of the reviews that hold a finding, the most recently
@@ -157,7 +175,7 @@ func (s *Store) ReviewsWith(ctx context.Context, findingID string) ([]string, er
 
 // Dismiss dismisses a finding of a repository in the owner's name.
 func (s *Store) Dismiss(ctx context.Context, repository string, f Finding, reason string) error {
-	d := Dismissal{Place: f.Place, Stale: f.Stale, Title: f.Reports[0].Title, Reason: reason}
+	d := Dismissal{Place: f.Place, Stale: f.Stale, Severity: f.Severity, Title: f.Reports[0].Title, Reason: reason, Mentions: f.Mentions}
 	return s.db.Write(ctx, func(tx *db.Tx) error {
 		tx.Exec("INSERT OR REPLACE INTO dismissals (finding, repository, record) VALUES (?, ?, ?)", findingIDs.key(f.ID), repository, encodeRecord(d))
 		return nil

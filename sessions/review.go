@@ -208,7 +208,14 @@ func (v *View) ReviewAt(ctx context.Context, at Site) (string, error) {
 				return id, nil
 			}
 		}
-		// Schema 2 knew no branches, so a work tree's last review goes to the first that asks.
+		return "", nil
+	})
+}
+
+// OldReviewAt returns the id of a work tree's last review if that is from schema 2, which
+// knew no branches, and otherwise "".
+func (v *View) OldReviewAt(ctx context.Context, at Site) (string, error) {
+	return read(ctx, v, func(tx *db.Tx) (string, error) {
 		for row := range tx.Rows(`SELECT id, branch, project FROM reviews WHERE repository = ? AND work_tree = ?
 			ORDER BY key IN (SELECT review FROM review_sessions) DESC, branch <> '' DESC, key DESC LIMIT 1`, at.Repository, at.WorkTree) {
 			if id := row.Text(); row.Text() == "" && v.Sees(row.Text()) {

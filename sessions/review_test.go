@@ -119,7 +119,7 @@ func TestReviewsOfSchema2Migrate(t *testing.T) {
 		Findings: []sessions.Finding{{
 			ID: "finding_4", Status: sessions.Fixed, Severity: high, Place: sessions.Place{Path: "f", Quote: "q"}, Stale: true,
 			Reports: []sessions.Report{{Severity: high, Quote: "q", Title: "A"}, {Severity: high, Quote: "q", Title: "B"}},
-			Causes:  []string{}, Marks: []string{"n"}, Fixes: []sessions.Fix{{Marks: []string{"n"}}},
+			Causes:  []string{}, Marks: []string{"n"}, Fixes: []sessions.Fix{{Files: []string{"f"}, Marks: []string{"n"}}},
 		}, {
 			ID: "finding_5", Status: sessions.Dismissed, Reason: "No.", Severity: low, Place: sessions.Place{Path: "caller", Quote: "q"},
 			Reports: []sessions.Report{{Severity: low, Quote: "q", Title: "C"}},
@@ -131,10 +131,15 @@ func TestReviewsOfSchema2Migrate(t *testing.T) {
 		[]sessions.Reading{{ReviewID: "newer", Reviewer: "\nmain\n\nlow\nLocks.", Path: "f", Version: sessions.Version{Old: "o", New: "n"}}})
 	equal(t, must(store.Copies(t.Context(), "newer", []string{"n"})), []sessions.Copy{{Digest: "n", Text: "text"}})
 
-	// The last goes to the first branch that asks, and the one before it to none.
+	// The last goes to the first branch that asks for it, and the one before it to none.
+	equal(t, must(store.OldReviewAt(t.Context(), on("a"))), "newer")
+	claim, newer, err := store.ClaimReview(t.Context(), on("a"), "newer")
+	check(t, err)
+	check(t, claim.Save(t.Context(), &newer, sessions.Update{}))
+	claim.Close()
 	equal(t, saveRound(t, store, on("a"), sessions.Update{Findings: []sessions.Finding{{}}}), "newer")
 	equal(t, must(store.ReviewsWith(t.Context(), "finding_6")), []string{"newer"})
-	equal(t, must(store.ReviewAt(t.Context(), on("b"))), "")
+	equal(t, must(store.OldReviewAt(t.Context(), on("b"))), "")
 	claim, older, err := store.ClaimReview(t.Context(), on("a"), "older")
 	check(t, err)
 	claim.Close()

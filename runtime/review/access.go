@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -59,6 +60,10 @@ func (s Service) claim(ctx context.Context, repo *checkout.Checkout, named *sess
 	switch {
 	case err != nil:
 		return nil, sessions.Review{}, err
+	case s.Owner != nil && s.Owner.Again:
+		if id, err = s.lastAt(ctx, at); err != nil || id == "" {
+			return nil, sessions.Review{}, cmp.Or(err, tool.Fail(tool.InvalidValue, "this branch has had no review here yet; leave --again out to start one", nil))
+		}
 	case named == nil:
 	case named.Repository != at.Repository:
 		return nil, sessions.Review{}, tool.Fail(tool.InvalidValue, "that review is of another repository; leave review_id out to review this one", nil)
@@ -68,10 +73,16 @@ func (s Service) claim(ctx context.Context, repo *checkout.Checkout, named *sess
 	claim, review, err := s.Store.ClaimReview(ctx, at, id)
 	if errors.Is(err, sessions.ErrBusy) {
 		return nil, review, busy{review.ID}
-	} else if err == nil && s.Owner != nil && s.Owner.Again && review.Agents == nil {
-		err = tool.Fail(tool.InvalidValue, "this branch has had no review here yet; leave --again out to start one", nil)
 	}
 	return claim, review, err
+}
+
+// lastAt returns the id of the review to go on with at a site, or "".
+func (s Service) lastAt(ctx context.Context, at sessions.Site) (string, error) {
+	if id, err := s.Store.ReviewAt(ctx, at); id != "" || err != nil {
+		return id, err
+	}
+	return s.Store.OldReviewAt(ctx, at)
 }
 
 // source reads as shared_diff would, and under the rules for review as well.

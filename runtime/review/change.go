@@ -2,7 +2,6 @@ package review
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,8 +22,9 @@ type change struct {
 	selection selection
 	// compared says what the change is, in one line.
 	compared string
-	// inputs is the digest of that, of the files and of who reviews them.
-	inputs string
+	// digest identifies all that reviewers could be sent, wherever in history it is. inputs
+	// also covers what was compared, and who reviews it.
+	digest, inputs string
 
 	// Each changed path is in one of these three, in order. The files are those that
 	// need a reviewer.
@@ -34,13 +34,12 @@ type change struct {
 	// byPath has the files by both their names.
 	byPath map[string]*file
 
-	// commits are the branch's, if the change is only what is on top of them, and
-	// uncovered means that some of that has had no reviewer.
-	commits   *change
-	uncovered bool
-	// isUnreadable is set for commits that could not be read, and so by no round.
-	isUnreadable bool
-	coverage     *coverage
+	// commits are those of the branch that the change is on top of. isUnreadable is set
+	// in them if they could not be read. uncovered means that the change is uncommitted
+	// work, and that some of them have had no reviewer.
+	commits                                *change
+	isUnreadable, isUncommitted, uncovered bool
+	coverage                               *coverage
 	// others are files that findings are in and that are no part of the change. working has
 	// those in it as the working tree does, if the change ends elsewhere.
 	others, working map[string]*file
@@ -57,9 +56,8 @@ type file struct {
 	obstacle string
 	// finishedBy has the round's agents that have finished it, and wanted those that have not.
 	finishedBy, wanted []string
-	// earlier are the digests of the texts that it is known to have had, if no reviewer
-	// has yet seen this one.
-	earlier []string
+	// isEdited means that nobody had finished it when the round began.
+	isEdited bool
 
 	indexing sync.Once
 	indexed  anchor.File
@@ -102,15 +100,6 @@ func newChange(source checkout.Source, diff checkout.Diff, sel selection) *chang
 }
 
 func (c *change) isEmpty() bool { return len(c.files)+len(c.skipped)+len(c.hidden) == 0 }
-
-// digest identifies all that reviewers could be sent, wherever in history it is.
-func (c *change) digest() string {
-	var all strings.Builder
-	for _, f := range c.files {
-		fmt.Fprintln(&all, f.Path, f.version.Patch)
-	}
-	return digest(all.String())
-}
 
 // mask hides the secrets and credentials in text that is to be stored or shown.
 func (c *change) mask(text string) string { return string(c.source.Masks.Clean([]byte(text))) }

@@ -31,7 +31,7 @@ func changeOf(files ...checkout.File) *change {
 	var source checkout.Source
 	source.Masks.Secrets = redact.New(secret)
 	c := newChange(source, checkout.Diff{Folder: folder, Top: folder.Dir(), Files: files}, selection{})
-	c.commits, c.coverage = new(change), newCoverage("own", map[string][]sessions.Reading{})
+	c.commits, c.coverage = new(change), &coverage{reviewID: "own", byPath: map[string][]sessions.Reading{}}
 	return c
 }
 

@@ -17,6 +17,11 @@ func conceal(review *sessions.Review, hides func(path string) bool) {
 			review.Findings[i].Hidden, wasShown = true, true
 		}
 	}
+	for i, d := range review.Dismissals {
+		if slices.ContainsFunc(d.Mentions, hides) {
+			review.Dismissals[i].Hidden = true
+		}
+	}
 	for _, part := range review.Parts {
 		wasShown = wasShown || !part.Withheld && slices.ContainsFunc(part.Paths, hides)
 	}

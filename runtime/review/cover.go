@@ -20,12 +20,6 @@ type coverage struct {
 	void    []sessions.Reading
 	// unsaved are the readings that have been added.
 	unsaved []sessions.Reading
-	// lent has the paths for which this review has relied on another, by the other's id.
-	lent map[string]map[string]bool
-}
-
-func newCoverage(reviewID string, byPath map[string][]sessions.Reading) *coverage {
-	return &coverage{reviewID: reviewID, byPath: byPath, lent: map[string]map[string]bool{}}
 }
 
 // cover tells each file which agents have finished it. They are given by their names
@@ -34,9 +28,7 @@ func cover(c *change, names map[string]string, fresh bool) {
 	cv := c.coverage
 	cv.isFresh = fresh
 	for _, f := range c.files {
-		if f.obstacle == "" && !cv.has(f) {
-			f.earlier = cv.texts(f)
-		}
+		f.isEdited = f.obstacle == "" && !cv.has(f)
 	}
 	for agentID, name := range names {
 		for _, f := range c.commits.files {
@@ -57,15 +49,6 @@ func cover(c *change, names map[string]string, fresh bool) {
 		}
 	}
 	c.uncovered = c.hasUncoveredCommits()
-}
-
-// hasUncoveredCommits reports whether the commits before a change hold anything that
-// no reviewer has finished, alone or together with the work on top of it.
-func (c *change) hasUncoveredCommits() bool {
-	return c.commits.isUnreadable || len(c.commits.hidden) > 0 || slices.ContainsFunc(c.commits.files, func(committed *file) bool {
-		f := c.changed(committed.Path)
-		return !c.coverage.has(committed) && (f == nil || makeUp(c.coverage.of(anyone, f), f.whole) == nil)
-	})
 }
 
 // has reports whether anyone has finished a file.
@@ -97,23 +80,11 @@ func (cv *coverage) ownOf(name string, f *file) []sessions.Reading {
 // adopt reports whether a reviewer has finished a version of a file, and if so makes
 // that a reading of this review.
 func (cv *coverage) adopt(name string, f *file, v sessions.Version) bool {
-	found := makeUp(cv.ownOf(name, f), v)
-	if found == nil {
-		found = makeUp(cv.of(name, f), v)
-	}
-	for _, r := range found {
-		if r.ReviewID == cv.reviewID {
-			continue
-		}
-		if cv.lent[r.ReviewID] == nil {
-			cv.lent[r.ReviewID] = map[string]bool{}
-		}
-		cv.lent[r.ReviewID][r.Path] = true
-	}
-	if found != nil {
+	isFinished := makeUp(cv.of(name, f), v) != nil
+	if isFinished {
 		cv.add(name, f, v)
 	}
-	return found != nil
+	return isFinished
 }
 
 // finish notes that a reviewer has finished a patch, and so its file.
@@ -152,7 +123,7 @@ func (cv *coverage) takeNew() (readings []sessions.Reading) {
 // round that failed would be made good by the one that it was to check.
 func (cv *coverage) forget(name string, f *file) {
 	for _, r := range cv.of(name, f) {
-		if r.New == f.version.New || r.Patch != "" && (r.Patch == f.version.Patch || r.Patch == f.whole.Patch) {
+		if f.endsLike(r) {
 			cv.void = append(cv.void, r)
 			cv.byPath[r.Path] = slices.DeleteFunc(cv.byPath[r.Path], func(other sessions.Reading) bool { return other == r })
 		}
@@ -169,13 +140,9 @@ func (cv *coverage) patchOf(f *file, v sessions.Version) string {
 	return ""
 }
 
-// texts returns the digests of all the other texts that a file is known to have had.
-func (cv *coverage) texts(f *file) []string {
-	texts := []string{f.version.Old, f.whole.Old}
-	for _, r := range cv.of(anyone, f) {
-		texts = append(texts, r.Old, r.New)
-	}
-	return slices.DeleteFunc(distinct(texts), func(text string) bool { return text == "" || text == f.version.New })
+// endsLike reports whether a reading was of a file as it is now, on whatever base.
+func (f *file) endsLike(r sessions.Reading) bool {
+	return r.New == f.version.New || r.Patch != "" && (r.Patch == f.version.Patch || r.Patch == f.whole.Patch)
 }
 
 // reached returns the digests of the texts that a reviewer has followed a file to.
@@ -199,13 +166,13 @@ func makeUp(readings []sessions.Reading, v sessions.Version) (found []sessions.R
 		return found
 	}
 	for _, r := range readings {
-		switch {
-		case r.Patch != v.Patch:
-		case r.Old == v.Old || r.New == v.Old: // That is no rebase, but a like edit at another place.
-			return nil
-		default:
-			found = []sessions.Reading{r}
+		if r.Patch != v.Patch {
+			continue
 		}
+		if _, isOnTop := walk(readings, r.New, "")[stop{v.Old, true}]; isOnTop || r.Old == v.Old || r.New == v.Old {
+			return nil // That is no rebase, but a like edit at another place.
+		}
+		found = []sessions.Reading{r}
 	}
 	return found
 }

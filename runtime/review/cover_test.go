@@ -30,6 +30,7 @@ func TestMakeUp(t *testing.T) {
 		{"on another base", "x y p", "v w p", 1},
 		{"a like edit elsewhere in the same text", "x y p", "x z p", 0},
 		{"a like edit on top of it", "x y p", "y z p", 0},
+		{"a like edit on top of later ones", "x y p, y z q", "z w p", 0},
 		{"a like edit elsewhere after a rebase", "x y p, v w p", "v u p", 0},
 		{"patches that are unknown", "x y", "v w", 0},
 		{"a new mode", "x y p", "x y q executable", 0},
@@ -56,14 +57,16 @@ func TestCover(t *testing.T) {
 		{name: "one with other settings", reviewID: "own", reviewer: "other\nmain\nmodel"},
 		{name: "one whose settings were not recorded", reviewID: "own", reviewer: "\nmain\nmodel", finished: true},
 		{name: "on another branch", reviewID: "other", reviewer: name, finished: true, lent: true},
-		{name: "it is to be read again", reviewID: "other", reviewer: name, fresh: true},
+		{name: "it is to be read again", reviewID: "other", reviewer: name, fresh: true, lent: true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			c := changeOf(modified("f", "base", "now"))
 			f := c.files[0]
 			c.coverage.byPath["f"] = []sessions.Reading{{ReviewID: tt.reviewID, Reviewer: tt.reviewer, Path: "f", Version: f.version}}
-			cover(c, map[string]string{"main": name}, tt.fresh)
-			equal(t, []bool{f.isFinished(), len(f.wanted) == 0, c.coverage.lent["other"]["f"], len(c.coverage.void) == 1},
+			names := map[string]string{"main": name}
+			isLent := lenders(c, names)["other"]["f"] == sameWork
+			cover(c, names, tt.fresh)
+			equal(t, []bool{f.isFinished(), len(f.wanted) == 0, isLent, len(c.coverage.void) == 1},
 				[]bool{tt.finished, tt.finished, tt.lent, tt.fresh})
 		})
 	}
@@ -88,6 +91,7 @@ func TestPatchOf(t *testing.T) {
 	for other, isSame := range map[string]bool{
 		" above| func a| \tfirst| \tlock|-\tunlock| \twork| \tlast": true,
 		" func a| \tedited| \tlock|-\tunlock| \twork| \tedited":     true,
+		" func a| \tfirst| func a| \tlock|-\tunlock| \twork":        false,
 		" func b| \tfirst| \tlock|-\tunlock| \twork| \tlast":        false,
 		" func a| \tfirst| \tlock| \twork|-\tunlock| \tlast":        false,
 		" func a| \tfirst| \tlock|+\tunlock| \twork| \tlast":        false,

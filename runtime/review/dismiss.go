@@ -49,10 +49,8 @@ func subjectOf(d sessions.Dismissal, findings []sessions.Finding) *sessions.Find
 	if f := byID(findings, d.FindingID); f != nil {
 		return f
 	}
-	sameText := func(a, b sessions.CodeLine) bool { return a.Text == b.Text }
 	for i, f := range findings {
-		if f.Path == d.Path && f.Reports[0].Title == d.Title && anchor.SameCode(f.Place, d.Place) &&
-			(!f.Repeated && !d.Repeated || slices.EqualFunc(f.Excerpt, d.Excerpt, sameText)) {
+		if f.Path == d.Path && f.Reports[0].Title == d.Title && anchor.Alike(d.Place, f.Place) {
 			return &findings[i]
 		}
 	}
@@ -66,9 +64,9 @@ func dismissedElsewhere(review sessions.Review, in *file) (findings []sessions.F
 		if d.Path != in.Path && d.Path != in.OldPath || subjectOf(d, review.Findings) != nil {
 			continue
 		}
-		if place, isStale := anchor.Follow(in.code(), d.Place); !isStale {
+		if place, found := anchor.FollowClosely(in.code(), d.Place); found {
 			findings = append(findings, sessions.Finding{
-				ID: d.FindingID, Status: sessions.Dismissed, Reason: d.Reason, Place: place,
+				ID: d.FindingID, Status: sessions.Dismissed, Severity: d.Severity, Reason: d.Reason, Place: place, Hidden: d.Hidden,
 				Reports: []sessions.Report{{Quote: d.Quote, Title: d.Title}},
 			})
 		}

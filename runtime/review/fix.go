@@ -9,100 +9,129 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// A finding is fixed only in the versions that have its fix. It collects marks of the
-// versions in which it is open, and a fix has the marks of the one in which it was closed.
+// A finding is fixed only in the versions that have its fix. Versions are known by marks,
+// which are digests. A finding has those of the versions in which it was left open, and a
+// fix those of the versions that have had it.
 
-// holds reports whether a version with these marks has a fix. It does not if it has
-// anything of the defect that was gone when the finding was closed.
-func holds(fix sessions.Fix, f sessions.Finding, marks []string) bool {
-	return (f.Stale || fix.Quoted) && !slices.ContainsFunc(marks, func(mark string) bool {
-		return slices.Contains(f.Marks, mark) && !slices.Contains(fix.Marks, mark)
-	})
+// fileMarks know a file by its text, and through a rebase by its patches.
+func (c *change) fileMarks(f *file) []string {
+	marks := []string{f.version.New, f.version.Patch, f.whole.Patch}
+	if committed := c.commits.changed(f.Path); committed != nil && !f.isChanged() {
+		marks = append(marks, committed.version.Patch)
+	}
+	return slices.DeleteFunc(marks, func(mark string) bool { return mark == "" })
 }
 
-// fileMarks know a file by its text, and through a rebase by its patch.
-func fileMarks(f *file) []string {
-	return distinct([]string{f.version.New, cmp.Or(f.version.Patch, f.version.New)})
-}
+// nearMark knows a file by the lines near a place, whatever is edited further off.
+func nearMark(place sessions.Place, f *file) string { return digest(anchor.Around(f.code(), place)) }
 
-// ownMarks also know it by the lines near a place, whatever is edited further off.
-func ownMarks(place sessions.Place, f *file) []string {
-	return append(fileMarks(f), digest(anchor.Around(f.code(), place)))
-}
-
-// marks are those of a finding's own file, and of any others that it was fixed in.
+// marks are those of a finding's own file.
 func (c *change) marks(f sessions.Finding, own *file) []string {
-	marks := ownMarks(f.Place, own)
-	for _, path := range f.FixedIn {
-		if other := cmp.Or(c.changed(path), c.others[path]); other != nil {
-			marks = append(marks, digest(path+other.version.New))
+	return append(c.fileMarks(own), nearMark(f.Place, own))
+}
+
+// evidence returns the marks by which a fix could be known in one of its files.
+func (c *change) evidence(f sessions.Finding, own *file, path string) (marks []string) {
+	other := cmp.Or(c.changed(path), c.others[path])
+	if slices.Contains(pathsOf(f), path) {
+		return slices.DeleteFunc(c.marks(f, own), func(mark string) bool { return slices.Contains(f.Reported, mark) })
+	} else if other != nil {
+		for _, mark := range c.fileMarks(other) {
+			marks = append(marks, digest(path+mark))
 		}
 	}
 	return marks
 }
 
+// lacks reports whether a version has anything of the defect that a fix did away with.
+func (c *change) lacks(fix sessions.Fix, f sessions.Finding, own *file) bool {
+	return !f.Stale && !fix.Quoted || slices.ContainsFunc(c.marks(f, own), func(mark string) bool {
+		return slices.Contains(f.Marks, mark) && !slices.Contains(fix.Marks, mark)
+	})
+}
+
+// holds reports whether this version has a fix. The finding has its place in this version,
+// and its status in the last. An edit of a fixed version is taken to keep the fix, since
+// a reviewer is sent it, but an edit of another is for that reviewer to judge.
+func (c *change) holds(fix sessions.Fix, f sessions.Finding, own *file) bool {
+	wasFixed := f.Status == sessions.Fixed
+	switch {
+	case c.lacks(fix, f, own):
+		return false
+	case f.Stale:
+		return wasFixed || own.isFinished() || overlap(c.marks(f, own), fix.Marks)
+	case f.Aside:
+		return wasFixed
+	}
+	// The quoted code is still there, so every file of the fix has to show it.
+	return !slices.ContainsFunc(fix.Files, func(path string) bool {
+		edited := c.changed(path)
+		return !overlap(c.evidence(f, own, path), fix.Marks) && (!wasFixed || edited == nil || !edited.isEdited)
+	})
+}
+
+// withFix returns a finding as fixed, with this version's marks added to one of its fixes.
+func (c *change) withFix(f sessions.Finding, own *file, i int) sessions.Finding {
+	f.Status, f.Fixes = sessions.Fixed, slices.Clone(f.Fixes)
+	for _, path := range f.Fixes[i].Files {
+		f.Fixes[i].Marks = distinct(f.Fixes[i].Marks, c.evidence(f, own, path))
+	}
+	return f
+}
+
 // confirm returns a finding that has just been reported in a file, which may be nil.
 func (c *change) confirm(f sessions.Finding, own *file) sessions.Finding {
-	f.Status, f.Aside = unfixed(f), false
+	f.Status, f.Aside, f.Change, f.Base = unfixed(f), false, c.digest, string(c.diff.From)
 	if own != nil {
-		f.Reported, f.Marks = fileMarks(own), distinct(f.Marks, ownMarks(f.Place, own))
-		marks := c.marks(f, own)
-		f.Fixes = slices.DeleteFunc(slices.Clone(f.Fixes), func(fix sessions.Fix) bool { return holds(fix, f, marks) })
+		f.Reported = c.marks(f, own)
+		f.Marks = distinct(f.Marks, f.Reported)
+		f.Fixes = slices.DeleteFunc(slices.Clone(f.Fixes), func(fix sessions.Fix) bool { return !c.lacks(fix, f, own) })
 	}
 	return f
 }
 
-// isAsReported reports whether a finding's own file is the one that it was reported in.
-func (c *change) isAsReported(f sessions.Finding) bool {
-	return overlap(f.Reported, fileMarks(c.lookUp(f.Path)))
-}
-
-// mayHaveFixed reports whether anything has been edited that could have fixed a finding.
+// mayHaveFixed reports whether anything has changed that could have fixed a finding. A
+// fresh round also allows for a fix that an earlier one missed, or that a rebase brought.
 func (c *change) mayHaveFixed(f sessions.Finding) bool {
-	return !c.isAsReported(f) || c.coverage.isFresh || slices.ContainsFunc(c.files, func(other *file) bool { return len(other.earlier) > 0 })
+	if c.coverage.isFresh {
+		return f.Change != c.digest || f.Base != string(c.diff.From)
+	}
+	return f.Change != c.digest && (!overlap(f.Reported, c.fileMarks(c.lookUp(f.Path))) || len(c.edited()) > 0)
 }
 
-// closed returns a finding that a reviewer has found fixed. If its own file is as it
-// was, the fix is taken to need the others that have been edited.
+func (c *change) edited() []*file {
+	return slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool { return !f.isEdited })
+}
+
+// closed returns a finding that a reviewer has found fixed. Unless the quoted code or the
+// lines near it have changed, the fix could be in any file that has.
 func (c *change) closed(f sessions.Finding) sessions.Finding {
 	const most = 32
-	isAsReported := c.isAsReported(f)
-	for _, other := range c.files {
-		if isAsReported && len(other.earlier) > 0 && len(f.FixedIn) < most {
-			var marks []string
-			for _, text := range other.earlier {
-				marks = append(marks, digest(other.Path+text))
+	own := c.lookUp(f.Path)
+	fix := sessions.Fix{Quoted: !f.Stale, Marks: c.marks(f, own), At: time.Now()}
+	if fix.Quoted && !overlap(f.Reported, c.fileMarks(own)) {
+		fix.Files = []string{f.Path}
+	}
+	if fix.Quoted && (fix.Files == nil || slices.Contains(f.Reported, nearMark(f.Place, own))) {
+		others := c.edited()
+		if len(others) == 0 {
+			others = c.files
+		}
+		for _, other := range others[:min(len(others), most)] {
+			if other != own {
+				fix.Files = append(fix.Files, other.Path)
 			}
-			f.FixedIn, f.Marks = distinct(f.FixedIn, []string{other.Path}), distinct(f.Marks, marks)
 		}
 	}
-	fix := sessions.Fix{Quoted: !f.Stale, Marks: c.marks(f, c.lookUp(f.Path)), At: time.Now()}
-	f.Status, f.Fixes = sessions.Fixed, append(slices.Clip(f.Fixes), fix)
-	return f
+	f.Fixes = append(slices.Clip(f.Fixes), fix)
+	return c.withFix(f, own, len(f.Fixes)-1)
 }
 
 // isOldNews reports whether a finding was fixed so long ago that a result need not list
 // it. On a branch that lasts, they would pile up.
 func isOldNews(f sessions.Finding) bool {
 	const week = 7 * 24 * time.Hour
-	return f.Status == sessions.Fixed && !slices.ContainsFunc(f.Fixes, func(fix sessions.Fix) bool { return fix.At.IsZero() || time.Since(fix.At) < week })
-}
-
-// pool adds to a finding what another branch's review has learnt of it.
-func pool(f, other sessions.Finding) sessions.Finding {
-	f.Marks, f.FixedIn = distinct(f.Marks, other.Marks), distinct(f.FixedIn, other.FixedIn)
-	f.Causes, f.Mentions = distinct(f.Causes, other.Causes), distinct(f.Mentions, other.Mentions)
-	for _, place := range placesOf(other) {
-		if !slices.ContainsFunc(placesOf(f), func(p sessions.Place) bool { return isSamePlace(p, place) }) {
-			f.Elsewhere = append(f.Elsewhere, place)
-		}
-	}
-	for _, fix := range other.Fixes {
-		if !slices.ContainsFunc(f.Fixes, func(known sessions.Fix) bool { return slices.Equal(known.Marks, fix.Marks) }) {
-			f.Fixes = append(f.Fixes, fix)
-		}
-	}
-	return withReports(f, other.Reports)
+	return !slices.ContainsFunc(f.Fixes, func(fix sessions.Fix) bool { return fix.At.IsZero() || time.Since(fix.At) < week })
 }
 
 func overlap(a, b []string) bool {

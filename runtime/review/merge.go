@@ -10,12 +10,15 @@ import (
 
 // merge returns the finding that a report in a file is of, with the report in it. That
 // is a new one, unless the reviewer names an earlier one or says the same again. A
-// dismissed finding takes reports only on its own code.
+// dismissed finding takes reports only on its own code, and by name none that is worse.
 func merge(review sessions.Review, in *file, report sessions.Finding, sameAs string) (_ sessions.Finding, isDismissed bool) {
 	known := slices.DeleteFunc(slices.Concat(withDismissals(review, false), dismissedElsewhere(review, in)), func(f sessions.Finding) bool {
 		return f.Hidden || f.Status == sessions.Dismissed && (f.Stale || !anchor.Overlap(f.Place, report.Place))
 	})
 	match := byID(known, sameAs)
+	if match != nil && match.Status == sessions.Dismissed && report.Reports[0].Severity.Rank() > match.Severity.Rank() {
+		match = nil
+	}
 	if i := slices.IndexFunc(known, func(f sessions.Finding) bool { return repeats(f, report) }); match == nil && i >= 0 {
 		match = &known[i]
 	}

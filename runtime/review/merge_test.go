@@ -13,7 +13,8 @@ func TestMerge(t *testing.T) {
 	const words = "a bug b c d e f g bug h"
 	in := changeOf(modified("f", "", words)).files[0]
 	open := findingAt("1", "f", words, "bug")
-	fixed, hidden := open, open
+	fixed, hidden, grave := open, open, open
+	grave.Severity = sessions.High
 	fixed.Status, hidden.Hidden = sessions.Fixed, true
 	report := func(title, quote string, line int) sessions.Finding {
 		place, _ := anchor.Find(in.code(), quote, line, nil)
@@ -41,9 +42,12 @@ func TestMerge(t *testing.T) {
 		{"a hidden one is named", has(hidden), again, "1", "new"},
 		{"a dismissed one again", has(dismissed(open, "No.")), again, "", "1, dismissed"},
 		{"another defect on a dismissed line", has(dismissed(open, "No.")), other, "", "new"},
-		{"a dismissed one is named from a copy", has(dismissed(open, "No.")), onCopy, "1", "new"},
+		{"a dismissed one is named", has(dismissed(grave, "No.")), other, "1", "1, dismissed"},
+		{"a dismissed trifle is named for a crash", has(dismissed(open, "No.")), other, "1", "new"},
+		{"a dismissed one is named from a copy", has(dismissed(grave, "No.")), onCopy, "1", "new"},
 		{"one that was dismissed on another branch", elsewhere, again, "", "1, dismissed"},
 		{"another defect on its line", elsewhere, other, "", "new"},
+		{"its line among other lines", sessions.Review{Dismissals: []sessions.Dismissal{ownersDismissal(findingAt("1", "f", "x bug y", "bug"))}}, again, "", "new"},
 	} {
 		f, isDismissed := merge(tt.review, in, tt.report, tt.sameAs)
 		got := map[bool]string{true: "new"}[f.ID == ""] + f.ID + map[bool]string{true: ", dismissed"}[isDismissed]

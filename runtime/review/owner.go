@@ -1,8 +1,10 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"openprogram.internal/runtime/internal/checkout"
@@ -60,7 +62,7 @@ func (s Service) Current(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return s.Store.ReviewAt(ctx, at)
+		return s.lastAt(ctx, at)
 	})
 }
 
@@ -82,6 +84,9 @@ func (s Service) Show(ctx context.Context, reviewID, findingID string) (Result, 
 		within = func(f sessions.Finding) bool { return f.ID == findingID }
 	}
 	result, err := s.present(call, review, within)
+	if findingID != "" && len(result.Findings) == 0 {
+		err = cmp.Or(err, fmt.Errorf("finding %w", sessions.ErrNotFound)) // A round has just merged it into another.
+	}
 	result.Unchecked, result.Single = !isChecked, findingID != ""
 	return result, err
 }

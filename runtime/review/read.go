@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/internal/checkout"
@@ -47,9 +48,14 @@ func (s Service) read(ctx context.Context, call *tool.Call, repo *checkout.Check
 	if call.MayCall(readTool) {
 		c.conventions = c.readConventions()
 	}
+	var patches strings.Builder
+	for _, f := range c.files {
+		fmt.Fprintln(&patches, f.Path, f.version.Patch)
+	}
+	c.digest = digest(patches.String())
+	c.commits, c.isUncommitted, c.inputs = new(change), isUncommitted(review.Subject), digest(fmt.Sprint(c.compared, c.digest, c.selection, names))
 	// A hook asks often with nothing new, and the commits then have nothing to add.
-	c.commits, c.inputs = new(change), digest(fmt.Sprint(c.compared, c.digest(), c.selection, names))
-	if isUncommitted(review.Subject) && (c.inputs != review.Settled || req.Fresh) {
+	if !review.Subject.Branch && c.diff.From != "" && (c.inputs != review.Settled || req.Fresh) {
 		if err := c.readCommits(ctx, repo); err != nil {
 			return nil, err
 		}
@@ -62,7 +68,7 @@ func (s Service) read(ctx context.Context, call *tool.Call, repo *checkout.Check
 	if err != nil {
 		return nil, err
 	}
-	c.coverage = newCoverage(review.ID, readings)
+	c.coverage = &coverage{reviewID: review.ID, byPath: readings}
 	return c, c.identifyCommits(ctx, repo)
 }
 
@@ -195,57 +201,16 @@ func (c *change) reread(ctx context.Context) (*change, error) {
 	return now, nil
 }
 
-// readCommits reads what the branch has committed before a change. A history that has
-// never been pushed does not count, nor does one whose default branch is unknown.
-func (c *change) readCommits(ctx context.Context, repo *checkout.Checkout) error {
-	span, err := repo.Span(ctx, checkout.Subject{Branch: true, Head: string(c.diff.From)})
-	if err != nil || span.From == "" || span.From == span.To {
-		return ctx.Err()
-	}
-	if commits, err := (selection{paths: c.selection.paths, exclude: c.selection.exclude}).survey(ctx, repo, span); err == nil {
-		c.commits = commits
-	} else {
-		c.commits.isUnreadable = true
-	}
-	return ctx.Err()
-}
-
-// identifyCommits gives the files of the commits their patches, both without the change
-// that is on top of them and with it. Only that lets a rebase be seen through later.
-func (c *change) identifyCommits(ctx context.Context, repo *checkout.Checkout) error {
-	var (
-		versions []*sessions.Version
-		pairs    []git.Texts
-	)
-	identify := func(f *file, v *sessions.Version, texts git.Texts) {
-		if v.Patch = c.coverage.patchOf(f, *v); v.Patch == "" {
-			versions, pairs = append(versions, v), append(pairs, texts)
-		}
-	}
-	for _, committed := range c.commits.files {
-		if committed.Omission != "" {
-			continue
-		}
-		identify(committed, &committed.version, committed.Texts)
-		if f := c.changed(committed.Path); f != nil && f.Omission == "" {
-			if f.whole = compose(committed.version, f.version); f.whole != (sessions.Version{}) {
-				identify(f, &f.whole, git.Texts{Old: committed.Texts.Old, New: f.Texts.New})
-			}
-		}
-	}
-	hunks, err := repo.Compare(ctx, pairs, contextLines)
-	for i := range hunks {
-		versions[i].Patch = patchOf(versions[i].Notes, hunks[i], pairs[i].New)
-	}
-	return err
-}
-
 // readCode reads what a round needs and the change lacks: the files that findings are
 // in, and as many as there is room for of those that reviewers have yet to finish.
 func (c *change) readCode(ctx context.Context, repo *checkout.Checkout, findings []sessions.Finding) (err error) {
 	quoted := map[string]bool{}
 	for _, f := range findings {
-		for _, path := range slices.Concat(pathsOf(f), f.FixedIn) {
+		paths := pathsOf(f)
+		for _, fix := range f.Fixes {
+			paths = append(paths, fix.Files...)
+		}
+		for _, path := range paths {
 			quoted[path] = true
 		}
 	}
@@ -330,25 +295,4 @@ func (s Service) sinceKept(ctx context.Context, repo *checkout.Checkout, reviewI
 		*edited[i] = newPatch(edited[i].file, edited[i].since, hunks[i])
 	}
 	return patches, err
-}
-
-// borrow adds the findings of the other reviews whose readings this one relies on. Of
-// one that it already has, it takes what they have learnt.
-func (s Service) borrow(ctx context.Context, findings []sessions.Finding, lent map[string]map[string]bool) ([]sessions.Finding, error) {
-	for _, id := range slices.Sorted(maps.Keys(lent)) {
-		other, err := s.Store.Review(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range other.Findings {
-			switch own := byID(findings, f.ID); {
-			case !slices.ContainsFunc(slices.Concat(pathsOf(f), f.Causes), func(path string) bool { return lent[id][path] }):
-			case own == nil:
-				findings = append(findings, f)
-			default:
-				*own = pool(*own, f)
-			}
-		}
-	}
-	return findings, nil
 }

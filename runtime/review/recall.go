@@ -7,8 +7,8 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// recall returns a review's findings as they stand in a change. It takes in those
-// borrowed from other branches that the code here has too, in the change or beneath it.
+// recall returns a review's findings as they stand in a change, with those borrowed from
+// other branches that belong here too.
 func recall(c *change, own, borrowed []sessions.Finding) (findings []sessions.Finding) {
 	hides := c.hides()
 	for _, f := range own {
@@ -16,13 +16,7 @@ func recall(c *change, own, borrowed []sessions.Finding) (findings []sessions.Fi
 		findings = append(findings, f)
 	}
 	for _, f := range borrowed {
-		beneath, isBeneath := c.commits.follow(f, hides)
-		isBeneath = isBeneath && !beneath.Aside && beneath.Status != sessions.Fixed
-		f, isHere := c.follow(f, hides)
-		isKnown := slices.ContainsFunc(findings, func(known sessions.Finding) bool { return repeats(known, f) })
-		if (isBeneath || isHere && f.Status != sessions.Fixed) && !isKnown {
-			findings = append(findings, f)
-		}
+		findings = c.takeIn(findings, f, hides)
 	}
 	return findings
 }
@@ -31,33 +25,30 @@ func recall(c *change, own, borrowed []sessions.Finding) (findings []sessions.Fi
 // code may be one that has it.
 func (c *change) follow(f sessions.Finding, hides func(path string) bool) (_ sessions.Finding, isHere bool) {
 	now, file := c.locate(f)
-	isOfChange := slices.ContainsFunc(slices.Concat(pathsOf(now), f.Causes), func(path string) bool { return c.changed(path) != nil })
+	now.Aside = !slices.ContainsFunc(slices.Concat(pathsOf(now), f.Causes), func(path string) bool { return c.changed(path) != nil })
 	if file == nil {
-		f.Aside = !isOfChange && !f.Hidden // Hiding a file passes nothing.
-		return f, true
+		now.Aside = now.Aside && !f.Hidden // Hiding a file passes nothing.
+		return now, true
 	}
 	now.Hidden = slices.ContainsFunc(f.Mentions, hides) // Its own file has just been read.
 	marks := c.marks(now, file)
 	isHere = !now.Stale || overlap(marks, f.Marks)
-	now.Aside, now.Status = !isOfChange, unfixed(f)
-	if slices.ContainsFunc(f.Fixes, func(fix sessions.Fix) bool {
-		// An edit of a version that had the defect is for a reviewer to judge.
-		return holds(fix, now, marks) && (f.Status == sessions.Fixed || file.isFinished() || overlap(marks, fix.Marks))
-	}) {
-		now.Status = sessions.Fixed
-	}
+	fix := slices.IndexFunc(f.Fixes, func(fix sessions.Fix) bool { return c.holds(fix, now, file) })
 
 	// A version that lacks the code is no edit of it if it was finished without the
 	// finding, or if the code is still there in the working tree.
-	isOtherVersion := !isHere && now.Status != sessions.Fixed && (file.isFinished() || c.isInWorkingTree(f))
+	isOtherVersion := !isHere && fix < 0 && (file.isFinished() || c.isInWorkingTree(f))
 	switch {
 	case now.Aside && now.Stale || isOtherVersion:
 		f.Aside, f.Stale, f.Hidden = true, true, now.Hidden
 		return f, isHere
-	case now.Status != sessions.Fixed && (now.Stale || len(f.FixedIn) == 0): // Otherwise another file may be what is at fault.
-		now.Marks = distinct(now.Marks, ownMarks(now.Place, file))
-	case isOldNews(now):
-		now.Aside = true
+	case fix < 0:
+		if now.Status = unfixed(f); now.Stale {
+			now.Marks = distinct(now.Marks, marks)
+		}
+	case !now.Aside:
+		now = c.withFix(now, file, fix)
+		now.Aside = isOldNews(now)
 	}
 	return now, isHere
 }
@@ -85,14 +76,11 @@ func (c *change) locate(f sessions.Finding) (sessions.Finding, *file) {
 	if stale.in == nil {
 		return f, nil
 	}
-	// Git sees no rename of a file that was never committed.
+	// The change shows no rename of a file that was never committed, or that a rebase has moved.
 	for _, file := range c.files {
-		if f.Status != sessions.Fixed && stale.in.Texts.New == "" && file.Texts.Old == "" && !file.isFinished() {
-			place := f.Place
-			place.Repeated = true // Its neighbours must have come too.
-			if moved, isStale := anchor.Follow(file.code(), place); !isStale {
-				return moveTo(f, moved, false), file
-			}
+		if f.Status != sessions.Fixed && stale.in.Texts.New == "" && file.isEdited && isMadeIn(file, f.Place) {
+			moved, _ := anchor.Follow(file.code(), f.Place)
+			return moveTo(f, moved, false), file
 		}
 	}
 	return moveTo(f, stale.place, true), stale.in

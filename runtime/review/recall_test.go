@@ -48,10 +48,22 @@ func TestRecall(t *testing.T) {
 			{f: "a guard bug b" + far + "edited", want: "fixed at 3"},
 			{f: "a bug b" + far + "edited", want: "open at 2"},
 		},
+		"a guard far off is undone": {
+			{f: reported + " guard", closes: true, want: "fixed at 2"},
+			{f: reported, finished: true, want: "open at 2"},
+			{f: reported + " edit", want: "open at 2"},
+		},
+		"the fix may be in either file": {
+			{f: reported + " comment", g: "fix", closes: true, want: "fixed at 2"},
+			{f: reported + " comment", finished: true, want: "open at 2"},
+		},
 		"another file fixes it": {
 			{f: reported, g: "fix", finished: true, closes: true, want: "fixed at 2"},
+			{f: reported, g: "fix more", finished: true, want: "fixed at 2"},
 			{f: reported, finished: true, want: "open at 2"},
 			{f: reported, g: "fix more", finished: true, want: "fixed at 2"},
+			{f: reported, finished: true, want: "open at 2"},
+			{f: reported, g: "unknown", finished: true, want: "open at 2"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -97,7 +109,7 @@ func TestAFindingFollowsARenameAndGoesBack(t *testing.T) {
 	const words = "a bug b"
 	renamed := modified("new", words, words)
 	renamed.OldPath = "f"
-	for name, c := range map[string]*change{"git sees it": changeOf(renamed), "the file was never committed": changeWith(look{g: words})} {
+	for name, c := range map[string]*change{"git sees it": changeOf(renamed), "git does not": changeWith(look{g: words})} {
 		moved := recall(c, []sessions.Finding{findingAt("1", "f", words, "bug")}, nil)
 		back := recall(changeWith(look{f: words}), moved, nil)
 		if moved[0].Path != c.files[0].Path || stateOf(moved[0]) != "open at 2" || back[0].Path != "f" || stateOf(back[0]) != "open at 2" {

@@ -136,7 +136,6 @@ func (t *turn) reportFinding(ctx context.Context, call *tool.Call, args reportAr
 		file = c.lookUp(f.Path)
 	}
 	f = c.confirm(f, file)
-	f.Change = t.digest
 	if err := t.saveFinding(ctx, &f); err != nil {
 		return nil, err
 	}
@@ -259,7 +258,7 @@ func (v *reviewer) closeFinding(ctx context.Context, _ *tool.Call, args closeArg
 		return nil, tool.Fail(tool.NotFound, "no open finding has that id; use one from the list of open findings", nil)
 	case f.Status == sessions.Fixed: // Another reviewer was first.
 		return tool.Text("Closed."), nil
-	case f.Change == v.digest || !v.change.mayHaveFixed(*f):
+	case !v.change.mayHaveFixed(*f):
 		return nil, tool.Fail(tool.InvalidValue, "that finding was reported against the code as it is now, so it stays open; if you think it wrong, say why in your summary", nil)
 	}
 	fixed := v.change.closed(*f)

@@ -8,6 +8,7 @@
 //	resolve   the request and the remembered flags → what to compare, and who reviews it
 //	read      that subject → the change, less credentials
 //	classify  each changed file → skipped, beyond any reviewer, or to be reviewed
+//	borrow    other branches' work on those files → its findings
 //	cover     the change and all earlier readings → who has finished each file
 //	conceal   the stored review → the same, less what has been hidden since
 //	recall    earlier findings → where their code is in this version, and whether it is fixed
@@ -21,7 +22,7 @@
 //	judge     the stored review → a [Result]: incomplete, findings, empty or clean
 //
 // Each stage is a function of that name. All reading of the repository is in
-// read.go, on the terms in access.go, and only ask meets a model. The other stages
+// read.go and commits.go, on the terms in access.go, and only ask meets a model. The other stages
 // only compute, and the round stores what they give.
 //
 // A file is unreviewed until a reviewer has said that it finished the very version
@@ -140,11 +141,11 @@ func (s Service) assess(ctx context.Context, call *tool.Call, repo *checkout.Che
 	if err != nil {
 		return nil, err
 	}
-	cover(c, names, req.Fresh)
 	own := len(review.Findings)
-	if review.Findings, err = s.borrow(ctx, review.Findings, c.coverage.lent); err != nil {
+	if review.Findings, err = s.borrow(ctx, c, review.Findings, lenders(c, names)); err != nil {
 		return nil, err
 	}
+	cover(c, names, req.Fresh)
 	if err := c.readCode(ctx, repo, review.Findings); err != nil {
 		return nil, err
 	}

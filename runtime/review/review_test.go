@@ -234,3 +234,21 @@ func TestTreeAt(t *testing.T) {
 	check(os.Mkdir(p.path("sub"), 0o700))
 	equal(t, review.TreeAt(p.path("sub")).WorkTree, filepath.Join(p.home, "app"))
 }
+
+func TestADismissalDoesNotTellAnotherBranchOfAHiddenFile(t *testing.T) {
+	p := testProject(t)
+	p.write("a.txt", "one\n")
+	p.write("secret.cfg", "hunter\n")
+	p.script(finishing(1, reporting("a.txt", "one", "It clashes with hunter in secret.cfg")))
+	first := p.run(t, review.Request{})
+	check(p.store.Dismiss(t.Context(), first.Repository, first.Findings[0], "Meant."))
+	p.git("switch", "-q", "-c", "other")
+	p.commit()
+	p.write("a.txt", "one\ntwo\n")
+	p.script(finishing(0))
+	for _, isHidden := range []bool{false, true} {
+		p.call.Restricted = func(_ string, path authority.Path) bool { return isHidden && path.Named == p.path("secret.cfg") }
+		p.run(t, review.Request{Fresh: true})
+		equal(t, strings.Contains(p.requests[0].Messages[0].Text, "hunter"), !isHidden)
+	}
+}

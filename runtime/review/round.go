@@ -17,11 +17,9 @@ import (
 // to its end, and stores each step as it is made.
 type round struct {
 	Service
-	call   *tool.Call
-	claim  *sessions.ReviewClaim
-	change *change
-	// digest is the change's.
-	digest    string
+	call      *tool.Call
+	claim     *sessions.ReviewClaim
+	change    *change
 	reviewers []*reviewer
 	// starting waits until each reviewer has a session, or has given up.
 	starting sync.WaitGroup
@@ -62,7 +60,7 @@ func (s Service) newRound(call *tool.Call) *round {
 // begin numbers the round, and remembers its flags. Those of a review of nothing do not
 // take the place of others.
 func (r *round) begin() {
-	r.digest, r.review.Round, r.review.Ended, r.review.Settled = r.change.digest(), r.review.Round+1, false, ""
+	r.review.Round, r.review.Ended, r.review.Settled = r.review.Round+1, false, ""
 	remembered := &r.review.CallersFlags
 	if r.Owner != nil {
 		remembered = &r.review.OwnersFlags

@@ -34,7 +34,7 @@ func TellTeam(workTree string, f sessions.Finding, reason string) error {
 	}
 	rules, err := root.ReadFile(RulesFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return fmt.Errorf("it must be a file that you can read, and no link out of the work tree: %w", err)
 	}
 	if !utf8.Valid(rules) || slices.Contains(rules, 0) {
 		return errors.New("it is not UTF-8; save it as that")

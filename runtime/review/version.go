@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"openprogram.internal/runtime/internal/checkout"
@@ -44,11 +45,11 @@ func compose(first, second sessions.Version) sessions.Version {
 
 // patchOf identifies the edits that lead to a text, in a way that a rebase keeps. Each
 // edit has the line on either side, which a rebase cannot change without a conflict, and
-// the lines that it is indented under, so that it is another edit in another function.
+// the lines that it is indented under, so that it is another edit in another block.
 func patchOf(notes string, hunks []git.Hunk, text string) string {
 	var (
 		edits  strings.Builder
-		nest   nesting
+		nest   = nesting{{indent: -1}}
 		lines  = strings.Split(text, "\n")
 		passed = 0
 	)
@@ -60,7 +61,7 @@ func patchOf(notes string, hunks []git.Hunk, text string) string {
 				for ; passed < line.New-1; passed++ {
 					nest.pass(lines[passed])
 				}
-				fmt.Fprintln(&edits, "@", nest.above())
+				fmt.Fprintln(&edits, "@", nest.around(line.Text))
 			}
 			if slices.ContainsFunc(hunk.Lines[max(i-1, 0):min(i+2, len(hunk.Lines))], isEdit) {
 				fmt.Fprintf(&edits, "%c%s\n", line.Kind, line.Text)
@@ -70,32 +71,41 @@ func patchOf(notes string, hunks []git.Hunk, text string) string {
 	return digest(edits.String())
 }
 
-// A nesting is a line, after those that it is indented under.
-type nesting []nested
+// A nesting is the file, and then each block in it that a line is indented under, down to
+// that line.
+type nesting []block
 
-type nested struct {
+type block struct {
 	indent int
-	line   string
-	// digest, once it is needed, is that of this line and those before it.
-	digest string
+	// name is a digest of its first line, of how many like it came before in the outer
+	// block, and of that block's name.
+	name  string
+	inner map[string]int
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+
+// outer returns the innermost block that a line of some indent would be in.
+func (n nesting) outer(indent int) int {
+	i, _ := slices.BinarySearchFunc(n, indent, func(b block, indent int) int { return b.indent - indent })
+	return i - 1
 }
 
 func (n *nesting) pass(line string) {
-	indent := len(line) - len(strings.TrimLeft(line, " \t"))
-	if indent < len(line) {
-		outer, _ := slices.BinarySearchFunc(*n, indent, func(l nested, indent int) int { return l.indent - indent })
-		*n = append((*n)[:outer], nested{indent: indent, line: line})
+	indent := indentOf(line)
+	if indent == len(line) {
+		return
 	}
+	*n = (*n)[:n.outer(indent)+1]
+	outer := &(*n)[len(*n)-1]
+	if outer.inner == nil {
+		outer.inner = map[string]int{}
+	}
+	outer.inner[line]++
+	*n = append(*n, block{indent: indent, name: digest(outer.name + strconv.Itoa(outer.inner[line]) + line)})
 }
 
-// above identifies the lines that the last one is indented under.
-func (n *nesting) above() (all string) {
-	for i := range len(*n) - 1 {
-		l := &(*n)[i]
-		if l.digest == "" {
-			l.digest = digest(all + l.line)
-		}
-		all = l.digest
-	}
-	return all
+// around names the block that the next line is in, or the last one if that is deeper.
+func (n nesting) around(next string) string {
+	return n[n.outer(max(indentOf(next), n[len(n)-1].indent))].name
 }

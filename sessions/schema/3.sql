@@ -75,7 +75,8 @@ FROM records r, json_each(r.doc, '$.parts') part WHERE part.type = 'object' GROU
 
 INSERT INTO reviewers (review, name) SELECT review, name FROM names;
 INSERT INTO readings
-SELECT path, reviewers.key, old, new, notes, '' FROM seen JOIN names USING (review, agent) JOIN reviewers USING (review, name);
+SELECT path, reviewers.key, old, new, iif(notes = '' AND new <> old AND new = 'e3b0c44298fc1c149afbf4c8996fb924', 'deleted', notes), '' -- That is the empty text.
+FROM seen JOIN names USING (review, agent) JOIN reviewers USING (review, name);
 
 INSERT OR IGNORE INTO copies (review, path, digest, created_at, text)
 SELECT seen.review, path, digest, updated_at, text
@@ -97,7 +98,8 @@ UPDATE findings SET record = CAST(json_set(json_remove(doc, '$.by_owner'),
     '$.causes', json((SELECT json_group_array(DISTINCT path) FROM seen WHERE review = findings.review AND marks = '[]')),
     '$.marks', json(marks),
     '$.fixes', json(iif(doc ->> 'status' = 'fixed',
-        json_array(json_object('quoted', json(iif(doc ->> 'stale', 'false', 'true')), 'marks', json(marks))), '[]'))) AS BLOB)
+        json_array(json_object('quoted', json(iif(doc ->> 'stale', 'false', 'true')),
+                               'files', json_array(doc ->> 'path'), 'marks', json(marks))), '[]'))) AS BLOB)
 FROM (SELECT key, CAST(record AS TEXT) AS doc,
              (SELECT json_group_array(new) FROM seen WHERE review = findings.review AND path = CAST(record AS TEXT) ->> 'path') AS marks
       FROM findings WHERE json_valid(CAST(record AS TEXT))) AS f

@@ -40,6 +40,9 @@ func (p *program) reviewSubcommands() []command {
 		example: "mcp-serve review show --fail-on high\nmcp-serve review show finding_7",
 		flags:   shown.define,
 		run: p.withStore(func(ctx context.Context, store *sessions.Store, args []string) error {
+			if slices.Contains(args, "") {
+				return usageError("ID is empty; give one, or leave it out")
+			}
 			result, err := p.storedResult(ctx, store, strings.Join(args, ""))
 			if err != nil {
 				return err
@@ -184,30 +187,27 @@ func (p *program) dismiss(ctx context.Context, a *app.App, id, reason string, te
 	if reason = cmp.Or(a.Secrets().Hide(reason), stored.Findings[i].Reason); reason == "" {
 		return usageError("REASON is missing; say why, since reviewers are shown it")
 	}
+	// The code may have changed since the last round. Only --team needs to know how.
+	f := stored.Findings[i]
+	shown, err := p.storedResult(ctx, a.Store, id)
+	if err == nil && !shown.Findings[0].Hidden {
+		f = shown.Findings[0]
+	}
 	if team {
-		if err := p.tellTeam(ctx, a, stored, id, reason); err != nil {
+		top := treeAt(p.workTreeFor(stored)).WorkTree
+		if err == nil {
+			err = review.TellTeam(top, shown.Findings[0], reason)
+		}
+		if err != nil {
 			return fmt.Errorf("nothing was dismissed, since %s cannot take it: %w", review.RulesFile, err)
 		}
+		p.println("It is in " + filepath.Join(top, review.RulesFile) + ". Commit that, so that other reviewers are told.")
 	}
-	if err := a.Store.Dismiss(ctx, stored.Repository, stored.Findings[i], reason); err != nil {
+	if err := a.Store.Dismiss(ctx, stored.Repository, f, reason); err != nil {
 		return err
 	}
 	p.println("Dismissed " + id + ", for as long as the code that it quotes is unchanged.")
 	return auditAsOwner(a, audit.FindingDismissed, id)
-}
-
-// tellTeam writes the finding only as it may be shown.
-func (p *program) tellTeam(ctx context.Context, a *app.App, stored sessions.Review, id, reason string) error {
-	result, err := p.storedResult(ctx, a.Store, id)
-	if err != nil {
-		return err
-	}
-	top := treeAt(p.workTreeFor(stored)).WorkTree
-	if err := review.TellTeam(top, result.Findings[0], reason); err != nil {
-		return err
-	}
-	p.println("Added it to " + filepath.Join(top, review.RulesFile) + ". Commit that, so that other reviewers are told.")
-	return nil
 }
 
 func (p *program) restore(ctx context.Context, a *app.App, id string) error {

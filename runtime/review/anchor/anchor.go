@@ -73,16 +73,26 @@ func Follow(f File, p sessions.Place) (moved sessions.Place, stale bool) {
 	moved, stale = p, true
 	found := f.matches(p.Quote)
 	line := f.align(p, found)
-	if i := slices.IndexFunc(found, func(m match) bool { return m.first+1 == line }); i >= 0 {
-		switch now := f.place(found[i], p.Quote, len(found) > 1); {
+	// A line that comes or goes beside a repeated quote can make its excerpt fit one line off.
+	away := func(m match) int { return distance(m.first+1, line) }
+	if near := slices.DeleteFunc(slices.Clone(found), func(m match) bool { return away(m) > 1 }); len(near) > 0 {
+		switch now := f.place(nearest(near, away), p.Quote, len(found) > 1); {
 		case p.Repeated && !keepsNeighbours(p, now): // The code is gone, and this is its twin.
 			line = min(p.Line, len(f.lines))
 		case SameCode(now, p): // The quote alone will not do: "= 80" is still there in "= 8080".
-			moved, stale = now, false
+			moved, stale, line = now, false, now.Line
 		}
 	}
 	moved.Path, moved.Line, moved.First, moved.Last = f.path, line, p.First+line-p.Line, p.Last+line-p.Line
 	return moved, stale
+}
+
+// FollowClosely is [Follow] for a file that may never have had the place, and so must have
+// most of the lines around it too.
+func FollowClosely(f File, p sessions.Place) (moved sessions.Place, found bool) {
+	p.Repeated = true
+	moved, stale := Follow(f, p)
+	return moved, !stale
 }
 
 // followRemoved is [Follow] for removed code, which is stale once it is back.
@@ -131,6 +141,9 @@ func (f File) align(p sessions.Place, found []match) int {
 
 // SameCode reports whether two places quote the same lines, wherever they are.
 func SameCode(a, b sessions.Place) bool { return quotedLines(a) == quotedLines(b) }
+
+// Alike reports whether two places also have most of the lines around them in common.
+func Alike(a, b sessions.Place) bool { return SameCode(a, b) && keepsNeighbours(a, b) }
 
 // SameQuote reports whether two quotes are of the same text.
 func SameQuote(a, b string) bool { return squeeze(a) == squeeze(b) }

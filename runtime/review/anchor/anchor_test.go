@@ -78,6 +78,7 @@ func TestFollow(t *testing.T) {
 		{"it is fixed but its twin is not", "a bug b c d e bug f", "a bug b c d e fix f", 7, 7, true},
 		{"it goes with all around it, but its twin stays", "a b c bug d e f g h i bug j k l", "x y z g h i bug j k l", 4, 4, true},
 		{"it and its twin stay, with a new neighbour", "a b c bug d e f g h i bug j", "a b c x bug d e f g h i bug j", 4, 5, false},
+		{"a line comes on one side, and goes on the other", "a b x bug c d e f g h bug", "a b bug c y d e f g h bug", 4, 3, false},
 		{"all is rewritten", "a b c bug", "x y", 4, 2, true},
 	} {
 		place, _ := Find(fileOf(c.before), "bug", c.line, nil)
