@@ -2,6 +2,7 @@ package review
 
 import (
 	"slices"
+	"strings"
 
 	"openprogram.internal/sessions"
 )
@@ -64,12 +65,18 @@ func (cv *coverage) of(name string, f *file) (readings []sessions.Reading) {
 	}
 	for _, path := range slices.Compact([]string{f.Path, f.OldPath}) {
 		for _, r := range cv.byPath[path] {
-			if isReviewer(r.Reviewer, name) {
+			if cv.isBy(name, r) {
 				readings = append(readings, r)
 			}
 		}
 	}
 	return readings
+}
+
+// isBy reports whether a reading is a reviewer's. One from schema 2 lacks the first line of
+// the name. Its reviewer never said that it had finished, so it holds only in its own review.
+func (cv *coverage) isBy(name string, r sessions.Reading) bool {
+	return name == anyone || r.Reviewer == name || r.ReviewID == cv.reviewID && r.Reviewer == name[max(strings.IndexByte(name, '\n'), 0):]
 }
 
 // ownOf leaves out those of other branches.

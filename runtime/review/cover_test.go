@@ -56,6 +56,7 @@ func TestCover(t *testing.T) {
 		{name: "another", reviewID: "own", reviewer: "settings\nmain\nother"},
 		{name: "one with other settings", reviewID: "own", reviewer: "other\nmain\nmodel"},
 		{name: "one whose settings were not recorded", reviewID: "own", reviewer: "\nmain\nmodel", finished: true},
+		{name: "the same in another review", reviewID: "other", reviewer: "\nmain\nmodel", lent: true},
 		{name: "on another branch", reviewID: "other", reviewer: name, finished: true, lent: true},
 		{name: "it is to be read again", reviewID: "other", reviewer: name, fresh: true, lent: true},
 	} {

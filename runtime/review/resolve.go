@@ -95,12 +95,6 @@ func (s Service) reviewerNames(flags sessions.Flags) map[string]string {
 	return names
 }
 
-// isReviewer reports whether a stored name is a reviewer's. One from schema 2 lacks the
-// first line.
-func isReviewer(stored, name string) bool {
-	return name == anyone || stored == name || strings.HasPrefix(stored, "\n") && stored == name[strings.IndexByte(name, '\n'):]
-}
-
 // update drops what the last round said of the change only if the request says
 // otherwise. Where the request contradicts itself, the checkout will refuse it.
 func (req Request) update(s sessions.Subject) sessions.Subject {
