@@ -21,16 +21,16 @@
 //	record    how that turn ended → the files that the reviewer has finished
 //	judge     the stored review → a [Result]: incomplete, findings, empty or clean
 //
-// Each stage is a function of that name. All reading of the repository is in
-// read.go and commits.go, on the terms in access.go, and only ask meets a model. The other stages
-// only compute, and the round stores what they give.
+// Each stage is a function of that name. All reading of the repository is in read.go
+// and commits.go, on the terms in access.go. Only ask meets a model, and only read and
+// borrow the store. The other stages compute, and the round stores what they give.
 //
 // A file is unreviewed until a reviewer has said that it finished the very version
 // that is there when the round ends, and the verdict follows from that account. So
 // a failure that nobody foresaw makes a review incomplete, not clean.
 //
-// What has been finished, found and fixed is all known by content. Nothing here has
-// heard of a commit, a rebase or a stash.
+// What has been finished, found and fixed is all known by content, so it is the same
+// after a commit, a rebase or a stash.
 //
 // Package anchor ties findings to their code, and package format lays a [Result]
 // out for people and programs.

@@ -81,7 +81,6 @@ func (r *trialRound) reply(req *fakemodel.Request) fakemodel.Reply {
 	if r.over || req.Header.Get("X-Round") != r.name {
 		return fakemodel.Reply{Status: http.StatusGone, Text: "That round is over."}
 	}
-	r.asked = true
 	if r.brief {
 		r.mendWrites()
 	}

@@ -119,8 +119,7 @@ func (tr *trial) newRound(ordinal int, agents []string, faulty bool) *trialRound
 	rng := tr.rng
 	r := &trialRound{
 		trial: tr, name: fmt.Sprint(tr.number, ".", ordinal), ordinal: ordinal, agents: agents, seed: rng.Uint64(),
-		// --again passes over a review that has asked no model.
-		byCommand: oneIn(rng, 6) && (tr.reviewID == "" || tr.asked), failOn: oneIn(rng, 2),
+		byCommand: oneIn(rng, 6), failOn: oneIn(rng, 2),
 		read: maps.Clone(tr.repo.now), stops: make(chan roundStop, 1), turns: map[string]*partTurn{},
 	}
 	if faulty {

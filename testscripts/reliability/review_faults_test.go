@@ -69,9 +69,7 @@ type trial struct {
 	first reviewFault
 
 	reviewID string
-	// asked is set once a model has had a request.
-	asked  bool
-	faults int
+	faults   int
 	// story says what has happened, for a failure's message.
 	story []string
 	record
