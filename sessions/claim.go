@@ -65,6 +65,18 @@ func (v *View) ClaimReview(ctx context.Context, at Site, id string) (_ *ReviewCl
 	return c, r, err
 }
 
+// PeekAtReview returns what [View.ClaimReview] would, without the claim. A new review has no id.
+func (v *View) PeekAtReview(ctx context.Context, at Site, id string) (Review, error) {
+	own, err := v.ReviewAt(ctx, at)
+	if err != nil {
+		return Review{}, err
+	}
+	id = cmp.Or(id, own)
+	r, err := (&ReviewClaim{view: v, id: id, isNew: id == ""}).review(ctx, at.Repository)
+	r.Site = at
+	return r, err
+}
+
 func (c *ReviewClaim) lock(ctx context.Context, name string) error {
 	lock, err := c.view.lockSession(ctx, name)
 	if err == nil {

@@ -90,6 +90,18 @@ type Report struct {
 	Quote    string   `json:"quote"`
 	Title    string   `json:"title"`
 	Detail   string   `json:"detail"`
+	// Fix, unless empty, is offered in place of the lines that the quote is in.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Suggestion returns the first fix that is offered for a finding's lines, while those stand.
+func (f Finding) Suggestion() string {
+	for _, r := range f.Reports {
+		if r.Fix != "" && r.Quote == f.Quote && !f.Stale && f.Status != Fixed {
+			return r.Fix
+		}
+	}
+	return ""
 }
 
 // A Place is some quoted code, with enough around it to find it again.

@@ -65,6 +65,8 @@ type Flags struct {
 	Focus   string   `json:"focus"`
 	Agents  []string `json:"agents"`
 	Effort  string   `json:"effort"`
+	// MaxTokens, unless zero, is the owner's limit in place of the config's.
+	MaxTokens int `json:"max_tokens,omitempty"`
 }
 
 // A Subject says which change a review is of.
@@ -78,6 +80,8 @@ type Subject struct {
 	Commit string `json:"commit"`
 	Branch bool   `json:"branch"`
 	Staged bool   `json:"staged"`
+	// Whole means the files at Paths as they stand, and no change.
+	Whole bool `json:"whole,omitempty"`
 	// Pinned, unless empty, is the commit that stands in for Base. PinnedAt is the
 	// one that was checked out when it came to.
 	Pinned   string `json:"pinned"`
@@ -112,6 +116,9 @@ type Account struct {
 
 	// NotUTF8 are the files whose letters were guessed.
 	NotUTF8 []string `json:"not_utf8"`
+	// CutRules and UnreadableRules are the rule files that reviewers had only in part, or not at all.
+	CutRules        []string `json:"cut_rules,omitempty"`
+	UnreadableRules []string `json:"unreadable_rules,omitempty"`
 	// Uncovered means that only uncommitted work was read, and that the branch has
 	// commits which no round has covered.
 	Uncovered bool `json:"uncovered"`

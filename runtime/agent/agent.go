@@ -35,6 +35,8 @@ type Agent struct {
 	// Model is "provider/model". Client is nil if none is configured.
 	Model  string
 	Client model.Client
+	// LocalServer, unless empty, names a server that is known to take one request at a time.
+	LocalServer string
 	// Pricer may be nil, if the model's price is unknown.
 	Pricer ledger.Pricer
 	// Effort is how hard the model thinks, unless a prompt says otherwise.
@@ -130,6 +132,8 @@ type Prompt struct {
 	SessionID string
 	Agent     string
 	Text      string
+	// Title, unless empty, names a new session in place of the text.
+	Title string
 	// Attachments are sent behind the text, but are no part of the transcript.
 	Attachments []Attachment
 	// WholeAttachments makes the turn fail rather than cut them to fit.
@@ -143,8 +147,12 @@ type Prompt struct {
 	Ending *Ending
 	// Effort, unless empty, replaces the agent's for this turn.
 	Effort model.Effort
-	// ReadOnly keeps the turn to tools that only read, whatever the settings say.
-	ReadOnly bool
+	// Only, unless nil, picks those of the caller's tools that the turn may use.
+	Only func(*tool.Tool) bool
+	// Version, unless nil, is what they show of its repository.
+	Version *tool.Version
+	// Allowance, unless nil, is drawn on by each request.
+	Allowance *Allowance
 	// Progress may be nil. It must not block, and is called concurrently.
 	// It is given [Started], and then [Waiting], [Calling] and [Running].
 	Progress func(tool.Event)

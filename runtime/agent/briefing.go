@@ -69,7 +69,7 @@ func (l *loop) loadConversation(ctx context.Context) (*conversation, error) {
 	}
 	var project string
 	if l.store.Project() == l.settings.Store.Project() { // The config may have changed since the view was chosen.
-		project = l.settings.describeProject(l.usable)
+		project = l.describeProject()
 	}
 	if l.stored.Prompt().Depth == 1 {
 		c.begin(l.stored.Prompt(), project, newest, related)
@@ -202,17 +202,21 @@ func (s *Settings) describeShares(usable func(tool string) bool) string {
 
 // describeProject says where the user is working now, if the model can read
 // there. It quotes the names, since a repository chooses them.
-func (s *Settings) describeProject(usable func(tool string) bool) string {
+func (l *loop) describeProject() string {
 	const maxBranch = 200
-	if s.Project == nil || !slices.ContainsFunc(sharedTools(), usable) {
+	s := l.settings
+	if s.Project == nil || !slices.ContainsFunc(sharedTools(), l.usable) {
 		return ""
+	}
+	if l.prompt.Instructions != "" { // Such a turn is told what it needs of the branch and its conventions.
+		return fmt.Sprintf("Any other path is taken in %q.", s.Project.Name())
 	}
 	text := fmt.Sprintf("The user is working in the folder %q, which is the directory %q", s.Project.Name(), s.Project.Dir())
 	if branch := s.Project.Branch(); branch != "" {
 		text += fmt.Sprintf(", on the git branch %.*q", maxBranch, branch)
 	}
 	text += ". A path that does not start with a folder's name is taken there."
-	if files := s.instructionFiles(); len(files) > 0 && usable("shared_read") {
+	if files := s.instructionFiles(); len(files) > 0 && l.usable("shared_read") {
 		text += " Its conventions are in " + strings.Join(files, " and ") + "; read them before you judge its code."
 	}
 	return text

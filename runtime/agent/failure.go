@@ -29,6 +29,7 @@ const (
 	callsCutOff        failure = "OUTPUT_LIMIT: the model's tool calls kept reaching its output limit; ask for less at a time, or have the owner raise max_output_tokens"
 	responseTooLarge   failure = "OUTPUT_LIMIT: the model's response passed the limit of 16 MiB; ask for a shorter answer"
 	stepLimit          failure = "STEP_LIMIT: the agent used all its tool steps; send \"continue\" in this session, or have the owner raise max_steps"
+	allowanceSpent     failure = "BUDGET_EXCEEDED: the round has reached its limit of tokens, review.max_tokens; the next goes on with the rest, and the owner can raise it with --max-tokens"
 	turnTimeout        failure = "TURN_TIMEOUT: the turn ran out of time; its finished steps are kept, so send \"continue\" in this session"
 )
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"openprogram.internal/runtime/model"
 	"openprogram.internal/sessions"
 )
 
@@ -42,6 +43,9 @@ func (r *Runner) StartJob(ctx context.Context, store *sessions.View, name string
 	return j
 }
 
+// Go runs more of a task's work beside it. The task must wait for that.
+func (j *Job) Go(work func()) { go j.guard(work) }
+
 // Done is closed once the job has ended and cleaned up.
 func (j *Job) Done() <-chan struct{} { return j.done }
 
@@ -75,19 +79,35 @@ func (j *Job) Run(prompt Prompt, started func(sessionID string) error) (Answer, 
 	return t.Wait()
 }
 
-// Room returns how many bytes of attachments a prompt that starts a session can
-// have, and still send them whole.
-func (j *Job) Room(prompt Prompt) int {
+// A Fit is how a prompt that starts a session would go with its agent's model.
+type Fit struct {
+	// Room is how many bytes of attachments it can have, and still send them whole.
+	Room int
+	// bare is its first request, without any.
+	bare model.Request
+}
+
+// Fit asks no model, and stores nothing.
+func (r *Runner) Fit(ctx context.Context, settings *Settings, prompt Prompt) Fit {
 	// This allows for the attachments' titles and the project's description.
 	const slackTokens = 250
-	settings, err := j.runner.Settings()
-	if err != nil {
-		return 0 // The turn reports it.
+	l := &loop{Turn: &Turn{settings: settings, prompt: prompt}, agent: settings.Agent(prompt.Agent).WithLimits(ctx)}
+	c := &conversation{agent: l.agent, tools: l.tools(ctx), instructions: instructions{system: l.systemPrompt()}}
+	c.resize(r.contextSizes.of(l.agent))
+	return Fit{
+		Room: max(wholeLimits(c.room-noteBudget(c.tokens)).outputs-slackTokens, 0) * bytesPerToken,
+		bare: model.Request{System: c.system + paragraph(l.describeProject()), Tools: c.tools},
 	}
-	l := &loop{Turn: &Turn{settings: settings, prompt: prompt}, agent: settings.Agent(prompt.Agent).WithLimits(j.ctx)}
-	c := &conversation{agent: l.agent, tools: l.tools(j.ctx), instructions: instructions{system: l.systemPrompt()}}
-	c.resize(j.runner.contextSizes.of(l.agent))
-	return max(wholeLimits(c.room-noteBudget(c.tokens)).outputs-slackTokens, 0) * bytesPerToken
+}
+
+// Tokens estimates the input of the first request, with these attachments.
+func (f Fit) Tokens(attachments []Attachment) int {
+	var prompt model.Message
+	for _, a := range attachments {
+		prompt.Calls = append(prompt.Calls, model.Call{Name: a.Title + attachedMark, Result: model.Result{Text: outputOf(a.Content).Text}})
+	}
+	f.bare.Messages = []model.Message{prompt}
+	return f.bare.EstimateUsage(0).Input
 }
 
 // cancelJob is [Runner.CancelIn] for a job. It must be called with mu held.

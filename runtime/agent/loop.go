@@ -29,6 +29,7 @@ type loop struct {
 	said         []string       // the text of each finished step that had any
 	storedUsage  sessions.Usage // the sum over the finished steps
 	cutOffSteps  int            // the last steps that each lost a call to the output limit
+	lastInput    int            // the tokens that the provider counted in the last request
 }
 
 // produceAnswer returns the turn's answer, failed or not, without storing it.
@@ -148,7 +149,7 @@ func (l *loop) ask(ctx context.Context) (model.Reply, error) {
 		if err != nil {
 			return model.Reply{}, err
 		}
-		reply, err := l.meter.Complete(ctx, req)
+		reply, err := l.complete(ctx, req)
 		if err == nil {
 			if learntSize {
 				l.runner.contextSizes.remember(l.agent, c.learn())
@@ -188,16 +189,11 @@ func ModelTools(offered []*tool.Tool) (tools []model.Tool) {
 	return tools
 }
 
-// readOnly reports whether the turn began with only tools that read.
-func (l *loop) readOnly() bool { return l.prompt.ReadOnly || l.settings.ReadOnly }
-
 // tools returns what the turn offers its model.
 func (l *loop) tools(ctx context.Context) []model.Tool {
-	offered := l.settings.Gate.Offered(ctx, l.prompt.Caller.Identity)
-	if l.readOnly() {
-		offered = slices.DeleteFunc(offered, func(t *tool.Tool) bool { return !t.OnlyReads() })
-	}
-	offered = slices.DeleteFunc(offered, func(t *tool.Tool) bool { return l.isOwnTool(t.Name) })
+	offered := slices.DeleteFunc(l.settings.Gate.Offered(ctx, l.prompt.Caller.Identity), func(t *tool.Tool) bool {
+		return l.settings.ReadOnly && !t.OnlyReads() || l.prompt.Only != nil && !l.prompt.Only(t) || l.isOwnTool(t.Name)
+	})
 	return ModelTools(append(offered, l.prompt.Tools...))
 }
 
@@ -272,8 +268,10 @@ func (l *loop) runCall(ctx context.Context, call model.Call, progress func(tool.
 		Tool:      call.Name,
 		Arguments: call.Arguments,
 		Adapt:     (*tool.Schema).Repair,
-		ReadOnly:  l.readOnly() || current.ReadOnly,
+		ReadOnly:  l.settings.ReadOnly || current.ReadOnly,
+		Only:      l.prompt.Only,
 		TurnTools: l.prompt.Tools,
+		Version:   l.prompt.Version,
 		Progress:  progress,
 	})
 	if err != nil {

@@ -159,7 +159,7 @@ func (t *Turn) storePrompt() (*sessions.Turn, error) {
 	}
 	return t.store.StartTurn(ctx, sessions.Session{
 		ID:        t.sessionID,
-		Title:     sessions.Title(prompt.Text),
+		Title:     sessions.Title(cmp.Or(t.prompt.Title, prompt.Text)),
 		Agent:     cmp.Or(t.prompt.Agent, Main),
 		Source:    who.Source(),
 		Principal: who.Speaker().Principal,

@@ -54,9 +54,13 @@ type Request struct {
 	Adapt func(*tool.Schema, json.RawMessage) json.RawMessage
 	// ReadOnly puts every tool that may change something out of reach.
 	ReadOnly bool
+	// Only, unless nil, puts those out of reach for which it is false.
+	Only func(*tool.Tool) bool
 	// TurnTools exist for this turn alone. They are in no registry, so they need
 	// no exposure and nothing else can call them. The policy still applies.
 	TurnTools []*tool.Tool
+	// Version is handed to the tool.
+	Version *tool.Version
 	// Progress may be nil. It must not block.
 	Progress func(tool.Event)
 }
@@ -67,7 +71,7 @@ func (r Request) fromOwner() bool { return r.Caller.Tier() == authority.Owner &&
 // admits reports whether a request of this kind may name t at all.
 func (r Request) admits(t *tool.Tool) bool {
 	nests := r.SessionID != "" && t.StartsTurns
-	return !nests && (!r.ReadOnly || t.OnlyReads())
+	return !nests && (!r.ReadOnly || t.OnlyReads()) && (r.Only == nil || r.Only(t))
 }
 
 // ErrUnknownTool is the one answer for a tool that does not exist and for one
@@ -171,6 +175,7 @@ func (g *Gate) prepare(t *tool.Tool, req Request) (*tool.Call, error) {
 		Caller:     req.Caller,
 		Arguments:  args,
 		Paths:      paths,
+		Version:    req.Version,
 		Progress:   req.Progress,
 		Restricted: g.policyWith(&aliasFinder{fromParent: true}).Restricts,
 		MayCall:    func(name string) bool { return g.mayCall(req, name, paths) },

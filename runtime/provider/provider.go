@@ -124,6 +124,9 @@ type Preset struct {
 	ContextTokens int
 }
 
+// IsLocal reports whether the server is one that people run themselves.
+func (p Preset) IsLocal() bool { return p.KeyEnv == "" }
+
 // Presets returns the predefined providers.
 func Presets() []Preset {
 	return []Preset{

@@ -14,13 +14,21 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// A review reads only what the owner's rules allow to all of these tools.
+// A review reads only what the owner's rules allow to the first three of these tools.
 const (
 	// ToolName is that of the tool that starts a round.
 	ToolName = "review"
 	diffTool = "shared_diff"
 	readTool = "shared_read"
+	grepTool = "shared_grep"
+	logTool  = "shared_log"
+	listTool = "shared_list"
 )
+
+// isForReviewers reports whether a tool reads files or history, or is the owner's and only reads.
+func isForReviewers(t *tool.Tool) bool {
+	return t.OnlyReads() && (t.External || slices.Contains([]string{listTool, readTool, grepTool, diffTool, logTool}, t.Name))
+}
 
 // locate returns where a request is to be read, for a caller that may read changes,
 // and the review that it names, if any.
@@ -53,8 +61,8 @@ func (busy) Error() string { return "a round is running" }
 
 // claim takes the sole right to change the review of the branch that is checked out.
 // Naming another branch's review must not mix this one's code into it, so that gives
-// only its flags.
-func (s Service) claim(ctx context.Context, repo *checkout.Checkout, named *sessions.Review) (*sessions.ReviewClaim, sessions.Review, error) {
+// only its flags. A dry run gets the review, and no claim.
+func (s Service) claim(ctx context.Context, repo *checkout.Checkout, named *sessions.Review, isDry bool) (*sessions.ReviewClaim, sessions.Review, error) {
 	at, err := siteOf(ctx, repo)
 	var id string
 	switch {
@@ -69,6 +77,10 @@ func (s Service) claim(ctx context.Context, repo *checkout.Checkout, named *sess
 		return nil, sessions.Review{}, tool.Fail(tool.InvalidValue, "that review is of another repository; leave review_id out to review this one", nil)
 	case named.Branch == "":
 		id = named.ID
+	}
+	if isDry {
+		review, err := s.Store.PeekAtReview(ctx, at, id)
+		return nil, review, err
 	}
 	claim, review, err := s.Store.ClaimReview(ctx, at, id)
 	if errors.Is(err, sessions.ErrBusy) {
@@ -90,6 +102,7 @@ func (s Service) source(call *tool.Call, path string) (checkout.Source, error) {
 	source, err := s.Source(call, path)
 	restricted := source.Restricted
 	source.Restricted = func(p authority.Path) bool { return restricted(p) || call.Restricted(ToolName, p) }
+	source.MayBePlain = true
 	return source, err
 }
 
@@ -134,13 +147,13 @@ func (s Service) withdrawn(source checkout.Source, top string) func(path string)
 }
 
 // stillShared reports whether the config of the moment lets the caller see
-// what the round read under an earlier one.
-func (r *round) stillShared() bool {
+// what the round read under an earlier one: its change, and some other files.
+func (r *round) stillShared(others ...string) bool {
 	now, err := r.Runner.Settings()
 	if err != nil || now == r.Settings {
 		return err == nil
 	}
 	withdrawn := r.withdrawn(r.change.source, r.change.diff.Top)
 	return now.Gate.OffersBuiltin(r.call.Caller.Identity, diffTool) && slices.Contains(now.Shares, r.change.diff.Folder.Name()) &&
-		!slices.ContainsFunc(r.change.files, func(f *file) bool { return withdrawn(f.Path) })
+		!slices.ContainsFunc(r.change.files, func(f *file) bool { return withdrawn(f.Path) }) && !slices.ContainsFunc(others, withdrawn)
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"strings"
 
 	"openprogram.internal/authority"
@@ -13,8 +15,27 @@ import (
 	"openprogram.internal/runtime/tool"
 )
 
-//go:embed instructions.md
-var instructions string
+var (
+	//go:embed instructions/change.md
+	changeInstructions string
+	//go:embed instructions/files.md
+	filesInstructions string
+	//go:embed instructions/plan.md
+	planInstructions string
+	//go:embed instructions/common.md
+	commonInstructions string
+)
+
+// instructionsFor goes by one patch, since all in a part are of one sort.
+func instructionsFor(p patch) string {
+	opening := changeInstructions
+	if p.isPlan() {
+		opening = planInstructions
+	} else if p.isWhole {
+		opening = filesInstructions
+	}
+	return strings.TrimSpace(opening) + " " + strings.TrimSpace(commonInstructions)
+}
 
 // errOverflow means that the model refused a part as too long, and that one of
 // half the size is worth trying.
@@ -24,6 +45,9 @@ var errOverflow = errors.New("the part does not fit")
 type turn struct {
 	*reviewer
 	part part
+	// It is one of so many, and its packet was made for that much room.
+	number, of, room int
+	packet
 	// recorded and unstored are the reports that were stored, and those that the store
 	// would not take. refused are all that have failed, for whatever cause.
 	recorded, unstored, refused map[reportKey]bool
@@ -34,46 +58,53 @@ type turn struct {
 	unchecked []*file
 }
 
-func (v *reviewer) newTurn(p part) *turn {
-	return &turn{reviewer: v, part: p, recorded: map[reportKey]bool{}, unstored: map[reportKey]bool{}, refused: map[reportKey]bool{}}
+func (v *reviewer) newTurn(p part, number, of int) *turn {
+	return &turn{
+		reviewer: v, part: p, number: number, of: of, room: v.room,
+		recorded: map[reportKey]bool{}, unstored: map[reportKey]bool{}, refused: map[reportKey]bool{},
+	}
 }
 
 const notFinished = "[The review is not finished, and what you write as text is not recorded. " +
 	"Call report_finding for each defect that you have found and not yet reported, and then finish_review.]"
 
-// prompt asks for the review of one of so many parts.
-func (t *turn) prompt(number, of int, attachments []agent.Attachment) agent.Prompt {
+// prompt has the same text for every part and round, since a cache reuses only what comes first.
+func (t *turn) prompt() agent.Prompt {
+	text := "Review the change to " + t.change.mask(filepath.Base(t.change.diff.Top))
+	if t.change.diff.Whole {
+		text = "Review files of " + t.change.mask(filepath.Base(t.change.diff.Top))
+	}
+	title := fmt.Sprintf("%s, round %d", text, t.review.Round)
+	if t.of > 1 {
+		title += fmt.Sprintf(", part %d of %d", t.number, t.of)
+	}
 	return agent.Prompt{
-		Caller: t.call.Caller, Agent: t.agent, Effort: model.Effort(t.review.Effort),
-		Instructions: strings.TrimSpace(instructions), Text: t.briefing.text(number, of),
-		Attachments: attachments, WholeAttachments: true,
-		Tools: []*tool.Tool{t.reportTool(), t.closeTool(), t.finishTool()}, ReadOnly: true,
+		Caller: t.call.Caller, Agent: t.agent, Effort: model.Effort(t.review.Effort), Allowance: t.allowance,
+		Instructions: instructionsFor(t.part[0]), Title: title + ".", Text: text + ".",
+		Attachments: t.attachments, WholeAttachments: true,
+		Tools: []*tool.Tool{t.reportTool(), t.closeTool(), t.finishTool()}, Only: isForReviewers, Version: t.change.version(),
 		Ending:   &agent.Ending{Tool: finishName, Reminder: notFinished, Failed: t.noteRefusal, Said: func() string { return t.summary }},
-		Progress: func(e tool.Event) { t.call.Progress(Working{Agent: t.agent, Part: number, Parts: of, Event: e}) },
+		Progress: func(e tool.Event) { t.call.Progress(Working{Agent: t.agent, Part: t.number, Parts: t.of, Event: e}) },
 	}
 }
 
-// room returns how many bytes a part and its briefing may take.
-func (v *reviewer) room(job *agent.Job) int {
-	return min(max(job.Room(v.newTurn(nil).prompt(1, 1, nil)), minRoom), maxRoom)
-}
-
-// ask runs the turn, and records how it ended.
-func (t *turn) ask(ctx context.Context, job *agent.Job, prompt agent.Prompt) (finished bool, _ error) {
-	if !t.stillShared() {
+// ask runs the turn, and records how it ended. It calls begun once the turn has a session.
+func (t *turn) ask(ctx context.Context, job *agent.Job, begun func()) (finished bool, _ error) {
+	if t.packet = t.briefing.pack(t.part, t.number, t.of, t.room); !t.stillShared(t.quoted...) {
 		return false, errors.New("the config no longer shares all that the review read")
 	}
-	answer, err := job.Run(prompt, func(sessionID string) error {
+	answer, err := job.Run(t.prompt(), func(sessionID string) error {
 		defer t.started()
+		defer begun()
 		return t.update(ctx, func() {
-			recordStart(&t.review, t.agent, sessionID, t.part, !t.asked)
-			t.asked = true
+			recordStart(&t.review, t.agent, sessionID, distinct(t.part.paths(), t.quoted), !t.asked)
+			t.asked, t.cutRules = true, distinct(t.cutRules, t.cut) // It may have less room than was planned.
 		})
 	})
 	if err != nil {
 		return false, err
 	}
-	if answer.Overflowed() && size(prompt.Attachments)/2 >= minRoom {
+	if answer.Overflowed() && t.size()/2 >= minRoom {
 		return false, cmp.Or(t.update(ctx, func() { forgetTurn(&t.review, answer.SessionID) }), errOverflow)
 	}
 	// Only finish_review gives an answer that has not failed.
@@ -91,7 +122,7 @@ func (t *turn) ask(ctx context.Context, job *agent.Job, prompt agent.Prompt) (fi
 				t.doubted[p.file.Path] = true
 			}
 		}
-		for _, p := range record(&t.review, answer, finished, t.part, t.unfinished) {
+		for _, p := range record(&t.review, answer, finished, t.part, t.tally) {
 			p.file.finishedBy = append(p.file.finishedBy, t.agent)
 			t.change.coverage.finish(t.name, p)
 		}
@@ -122,11 +153,11 @@ const finishName = "finish_review"
 func (t *turn) finishTool() *tool.Tool {
 	return &tool.Tool{
 		Name:        finishName,
-		Description: "End the review, once you have judged every file. Call it in the same step as your last reports.",
+		Description: "End the review, once you have judged every file.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"summary":{"type":"string","description":"Your verdict, in one to three plain sentences."},` +
-			`"defects":{"type":"integer","minimum":0,"description":"How many new defects you found. Each must have been reported."},` +
-			`"unchecked":{"type":"array","items":{"type":"string"},"description":"Files of the attached change that you could not judge."}` +
+			`"summary":{"type":"string","description":"A sentence or two, without the findings."},` +
+			`"defects":{"type":"integer","minimum":0,"description":"How many new defects you found."},` +
+			`"unchecked":{"type":"array","items":{"type":"string"},"description":"Files under review that you could not judge."}` +
 			`},"required":["summary","defects"],"additionalProperties":false}`),
 		Capability: authority.Reply,
 		Run:        tool.Typed(t.finishReview),

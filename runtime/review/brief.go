@@ -1,68 +1,79 @@
 package review
 
 import (
-	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/internal/fit"
+	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/review/outline"
+	"openprogram.internal/runtime/review/related"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
 
+// Each piece of a briefing may take one so-manyth of a turn's room. The change has the rest.
 const (
-	// The conventions may take this fraction of a part, and so may the reminders.
-	briefingShare = 4
-	skippedShare  = 16
-	maxReminded   = 500 // bytes of a quote, and of a report's detail
+	rulesShare     = 5 // or what a small change leaves of a half
+	focusShare     = 8
+	commitsShare   = 32
+	filesShare     = 16
+	skippedShare   = 32
+	remindersShare = 5
+	// Related code has what the change leaves, which is at least this share.
+	relatedShare = 16
+)
 
-	cutNotice = "\n[Cut to fit. shared_read has the rest.]"
+const (
+	maxRules = 40_000 // bytes
+	// Related code takes at most so many bytes, or half as many as the change if that is more.
+	maxRelated = 8000
+
+	cutNotice = "\n[Cut to fit.]"
 )
 
 // A briefing is what one reviewer is told besides the change. It has nothing of
 // the current round, so that agreement between reviewers means something.
 type briefing struct {
-	// title opens each prompt, and so names its session. advice ends it.
-	title, advice string
-	conventions   []agent.Attachment
-	reminders     []reminder
-	// skipped names the changed files that no reviewer is sent.
-	skipped string
-}
-
-// A reminder is a line of JSON about an open finding, or about a dismissal.
-type reminder struct {
-	path   string
-	isOpen bool
-	line   string
+	background
+	focus string
+	// files and skipped list the changed paths, one to a line.
+	files, skipped string
+	reminders      []reminder
+	// title is that of the change, which has so many bytes in all its parts.
+	title      string
+	changeSize int
+	// isRest means that an earlier round has finished some of it.
+	isRest bool
+	show   func(path string) string
 }
 
 // brief returns the briefing for an agent that is to be sent the patches.
-func brief(c *change, review sessions.Review, patches []patch) briefing {
-	b := briefing{
-		title:       fmt.Sprintf("Review the change to %s, round %d", c.mask(filepath.Base(c.diff.Top)), review.Round),
-		conventions: c.conventions,
-		reminders:   remind(c, review, patches),
-		skipped:     c.listSkipped(),
+func brief(c *change, b background, review sessions.Review, patches []patch) briefing {
+	title := fmt.Sprintf("The change, round %d", review.Round)
+	if c.diff.Whole {
+		title = fmt.Sprintf("The files to review, round %d", review.Round)
 	}
-	switch {
-	case c.diff.To != "":
-		b.advice += fmt.Sprintf("\nIt ends at commit %s. The working tree may differ, so give that to shared_read as rev.", c.diff.To.Short())
-	case c.diff.Staged:
-		b.advice += "\nIt is what is staged. The reading tools show the working tree, which may differ."
+	return briefing{
+		background: b, focus: review.Focus, files: c.listFiles(), skipped: c.listSkipped(), reminders: remind(c, review, patches),
+		title: title, changeSize: part(patches).size(), show: c.show,
+		isRest: slices.ContainsFunc(c.files, (*file).isFinished) || slices.ContainsFunc(patches, func(p patch) bool { return p.since != "" }),
 	}
-	if slices.ContainsFunc(c.files, (*file).isFinished) || slices.ContainsFunc(patches, func(p patch) bool { return p.since != "" }) {
-		b.advice += "\nWhat an earlier round finished is left out. Read it if you need it."
+}
+
+func (c *change) listFiles() string {
+	var list strings.Builder
+	for _, f := range c.files {
+		if f.Omission != "" {
+			fmt.Fprintf(&list, "%s (not compared)\n", f.Shown)
+		} else {
+			fmt.Fprintf(&list, "%s +%d -%d\n", f.Shown, f.Count(git.Added), f.Count(git.Removed))
+		}
 	}
-	if slices.ContainsFunc(b.reminders, func(r reminder) bool { return r.isOpen }) {
-		b.advice += "\nCheck each open finding against the code as it is now. Call close_finding if it is fixed, and otherwise leave it. Then look for new defects."
-	}
-	if review.Focus != "" {
-		b.advice += "\n\nThe author says: " + review.Focus
-	}
-	return b
+	return list.String()
 }
 
 func (c *change) listSkipped() string {
@@ -77,130 +88,148 @@ func (c *change) listSkipped() string {
 	return list.String()
 }
 
-// skippedWithin lists as many as fit in their share of a part.
-func (b briefing) skippedWithin(room int) string {
-	const more = "[and more]\n"
-	if room /= skippedShare; len(b.skipped) <= room {
-		return b.skipped
-	}
-	head := b.skipped[:max(room-len(more), 0)]
-	return head[:strings.LastIndexByte(head, '\n')+1] + more
+// A packet is a part with its briefing.
+type packet struct {
+	attachments []agent.Attachment
+	// quoted are the paths of the rules and the related code, and cut those of the rules that did not fit.
+	quoted, cut []string
 }
 
-// remind tells of the findings that this change gave rise to, and of the owner's
-// dismissals in the patches. It leaves out whatever is in a file that is now hidden.
-func remind(c *change, review sessions.Review, patches []patch) (reminders []reminder) {
-	type report struct {
-		Title  string `json:"title"`
-		Detail string `json:"detail,omitempty"`
+func (k *packet) attach(title, text string) {
+	if text != "" {
+		k.attachments = append(k.attachments, agent.Attachment{Title: title, Content: tool.Text(text)})
 	}
-	type facts struct {
-		ID    string `json:"id"`
-		Path  string `json:"path"`
-		Line  int    `json:"line"`
-		Quote string `json:"quote"`
-		Stale bool   `json:"code_edited_since_reported,omitempty"`
-		report
-		More   []report `json:"further_reports,omitempty"`
-		Reason string   `json:"reason,omitempty"`
-	}
-	findings := withDismissals(review, true)
-	for _, p := range patches {
-		findings = append(findings, dismissedElsewhere(review, p.file)...)
-	}
-	for _, f := range findings {
-		if f.Status == sessions.Fixed || f.Aside || f.Hidden || c.lookUp(f.Path) == nil {
-			continue
-		}
-		var reports []report
-		for _, r := range f.Reports {
-			if !awaitsFix(f) {
-				r.Detail = ""
-			}
-			reports = append(reports, report{r.Title, tool.Clip(r.Detail, maxReminded)})
-		}
-		told := facts{f.ID, c.show(f.Path), f.Line, tool.Clip(f.Quote, maxReminded), f.Stale, reports[0], reports[1:], f.Reason}
-		if awaitsFix(f) {
-			told.Reason = ""
-		}
-		line, _ := tool.Marshal(told) // Strings and numbers always marshal.
-		reminders = append(reminders, reminder{path: f.Path, isOpen: awaitsFix(f), line: string(line) + "\n"})
-	}
-	return reminders
 }
 
-// text is that of the prompt for one of so many parts.
-func (b briefing) text(number, of int) string {
-	if of <= 1 {
-		return b.title + "." + b.advice
-	}
-	return fmt.Sprintf("%s, part %d of %d.\nThe other parts are reviewed separately.%s", b.title, number, of, b.advice)
-}
-
-// attachments returns a part with its briefing, for a turn that has room for so
-// many bytes. What all parts have in common comes first, which a cache can reuse.
-func (b briefing) attachments(p part, room int) []agent.Attachment {
-	attachments := b.conventionsWithin(room / briefingShare)
-	open, dismissed := b.remindersWithin(room/briefingShare, p)
-	for _, a := range []struct{ title, text string }{
-		{"Also changed, and needing no review; read one only if you need it", b.skippedWithin(room)},
-		{"Open findings", open},
-		{"Dismissed findings, not to be reported again", dismissed},
-		{"The change", p.text()},
-	} {
-		if a.text != "" {
-			attachments = append(attachments, agent.Attachment{Title: a.title, Content: tool.Text(a.text)})
-		}
-	}
-	return attachments
-}
-
-// size is the most that the briefing takes of a turn's room.
-func (b briefing) size(room int) int {
-	reminders := 0
-	for _, r := range b.reminders {
-		reminders += len(r.line)
-	}
-	return size(b.conventionsWithin(room/briefingShare)) + len(b.skippedWithin(room)) + min(reminders, room/briefingShare)
-}
-
-func (b briefing) conventionsWithin(room int) []agent.Attachment {
-	files := slices.Clone(b.conventions)
-	if size(files) <= room {
-		return files
-	}
-	for i, f := range files {
-		if text, limit := f.Content[0].Text, room/len(files); len(text) > limit {
-			files[i].Content = tool.Text(tool.Clip(text, limit-len(cutNotice)) + cutNotice)
-		}
-	}
-	return files
-}
-
-// remindersWithin lists as many as fit, those in the part's own files first. A
-// fix may be in another file than its finding, so the others come too.
-func (b briefing) remindersWithin(room int, p part) (open, dismissed string) {
-	rank := func(r reminder) int {
-		if p.has(r.path) {
-			return 0
-		}
-		return 1
-	}
-	for _, r := range slices.SortedStableFunc(slices.Values(b.reminders), func(a, b reminder) int { return cmp.Compare(rank(a), rank(b)) }) {
-		switch {
-		case len(open)+len(dismissed)+len(r.line) > room:
-		case r.isOpen:
-			open += r.line
-		default:
-			dismissed += r.line
-		}
-	}
-	return open, dismissed
-}
-
-func size(attachments []agent.Attachment) (bytes int) {
-	for _, a := range attachments {
+func (k *packet) size() (bytes int) {
+	for _, a := range k.attachments {
 		bytes += len(a.Content[0].Text)
 	}
 	return bytes
+}
+
+// pack returns one of so many parts with its briefing, for a turn that has room for so many
+// bytes. What parts and rounds have in common comes first, which a cache can reuse.
+func (b briefing) pack(p part, number, of, room int) packet {
+	k := b.opening(p, room)
+	open, dismissed := b.remindersWithin(room/remindersShare, p)
+	k.attach("Open findings", open)
+	k.attach("Dismissed findings, not to be reported again", dismissed)
+	title, text := b.title, p.text()
+	if of > 1 {
+		title += fmt.Sprintf(", part %d of %d; the other parts are reviewed separately", number, of)
+	}
+	if b.isRest {
+		title += "; what an earlier round finished is left out"
+	}
+	k.attach(title, text)
+	code, paths := b.relatedWithin(min(room-k.size(), max(maxRelated, len(text)/2)), p)
+	k.attach("Related code, which is not under review", code)
+	k.quoted = distinct(k.quoted, paths)
+	return k
+}
+
+// opening has the rules for some patches, and the author's intent.
+func (b briefing) opening(p part, room int) (k packet) {
+	rules, _ := b.rules.over(p.paths())
+	var sizes []int
+	for _, r := range rules {
+		sizes = append(sizes, len(r.text))
+	}
+	each := fit.Share(sizes, min(max(room/rulesShare, room/2-b.changeSize), maxRules))
+	for _, r := range rules {
+		if len(r.text) > each {
+			k.cut = append(k.cut, r.path)
+		}
+		k.attach("The project's rules, in "+b.show(r.path), clip(r.text, each))
+		k.quoted = append(k.quoted, r.path)
+	}
+
+	intent := "Today is " + time.Now().Format(time.DateOnly) + ".\n" + firstLines(b.commits, room/commitsShare)
+	if b.focus != "" {
+		intent += "The author says: " + clip(b.focus, room/focusShare) + "\n"
+	}
+	k.attach("The author's intent", intent+"The files, with the lines added and removed:\n"+firstLines(b.files, room/filesShare))
+	k.attach("Also changed, and needing no review; read one only if you need it", firstLines(b.skipped, room/skippedShare))
+	return k
+}
+
+// size is the most that the briefing for any of the patches needs of a turn's room.
+func (b briefing) size(patches part, room int) int {
+	opening, reminders := b.opening(patches, room), 0
+	for _, r := range b.reminders {
+		reminders += len(r.line)
+	}
+	size := opening.size() + min(reminders, room/remindersShare)
+	if opening.cut != nil { // A part with fewer rules may have a little more of them.
+		size += len(opening.quoted) * len(cutNotice)
+	}
+	if !b.related.IsEmpty() && size+patches.size() > room {
+		size += room / relatedShare
+	}
+	return size
+}
+
+// clip returns at most so many bytes.
+func clip(text string, room int) string {
+	if len(text) <= room {
+		return text
+	} else if room <= len(cutNotice) {
+		return ""
+	}
+	return tool.Clip(text, room-len(cutNotice)) + cutNotice
+}
+
+// firstLines returns as many as fit.
+func firstLines(lines string, room int) string {
+	const more = "[and %d more lines]\n"
+	if len(lines) <= room {
+		return lines
+	}
+	head := lines[:max(room-len(more)-len("100000"), 0)]
+	head = head[:strings.LastIndexByte(head, '\n')+1]
+	return head + fmt.Sprintf(more, strings.Count(lines[len(head):], "\n"))
+}
+
+// relatedWithin returns as much as fits of the related code that a part does not show, and its paths.
+func (b briefing) relatedWithin(room int, p part) (_ string, paths []string) {
+	shown, isOwn := map[string][]outline.Span{}, map[string]bool{}
+	for _, patch := range p {
+		shown[patch.file.Path], isOwn[patch.file.Path] = patch.spans, true
+	}
+	var code strings.Builder
+	excerpts, exhausted := b.related.Excerpts(func(path string) bool { return isOwn[path] })
+	const noOthers = "\n[No other use was found of: %s.]\n"
+	exhausted = distinct(exhausted)
+	for len(noOthers)+len(strings.Join(exhausted, ", ")) > room/4 && len(exhausted) > 0 {
+		exhausted = exhausted[:len(exhausted)/2]
+	}
+	room -= len(noOthers) + len(strings.Join(exhausted, ", "))
+	for _, e := range excerpts {
+		switch text := b.excerpt(e); {
+		case slices.ContainsFunc(shown[e.Path], func(s outline.Span) bool { return s.Has(e.Line) }):
+		case code.Len()+len(text) > room:
+			exhausted = slices.DeleteFunc(exhausted, func(name string) bool { return name == e.Name })
+		default:
+			code.WriteString(text)
+			shown[e.Path] = append(slices.Clip(shown[e.Path]), outline.Span{First: e.First, Last: e.First + len(e.Lines) - 1})
+			paths = append(paths, e.Path)
+		}
+	}
+	if len(exhausted) > 0 { // That spares the reviewer a search which would find nothing.
+		fmt.Fprintf(&code, noOthers, strings.Join(exhausted, ", "))
+	}
+	return strings.TrimPrefix(code.String(), "\n"), paths
+}
+
+func (b briefing) excerpt(e related.Excerpt) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n--- %s (%s)\n", b.show(e.Path), e.Why)
+	if e.Heading != "" {
+		text.WriteString("@@ " + e.Heading + "\n")
+	}
+	for i, line := range e.Lines {
+		text.WriteString(numbered(e.First+i, git.Kept, line))
+	}
+	return text.String()
 }

@@ -3,40 +3,13 @@ package review
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"openprogram.internal/runtime/agent"
+	"openprogram.internal/runtime/review/related"
 	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
-
-func TestBriefingText(t *testing.T) {
-	const title = "Review the change to repo, round 2"
-	for _, tt := range []struct {
-		name   string
-		change func(*change, *sessions.Review)
-		parts  int
-		want   string
-	}{
-		{"one part", func(*change, *sessions.Review) {}, 1, title + "."},
-		{"several", func(*change, *sessions.Review) {}, 3, title + ", part 1 of 3.\nThe other parts are reviewed separately."},
-		{"commits", func(c *change, _ *sessions.Review) { c.diff.To = "0123456789abcdef" }, 1,
-			title + ".\nIt ends at commit 0123456789ab. The working tree may differ, so give that to shared_read as rev."},
-		{"the index", func(c *change, _ *sessions.Review) { c.diff.Staged = true }, 1,
-			title + ".\nIt is what is staged. The reading tools show the working tree, which may differ."},
-		{"it has finished some", func(c *change, _ *sessions.Review) { c.files[0].finishedBy = []string{"main"} }, 1,
-			title + ".\nWhat an earlier round finished is left out. Read it if you need it."},
-		{"an open finding and a focus", func(_ *change, r *sessions.Review) {
-			r.Findings, r.Focus = []sessions.Finding{findingAt("1", "a", "x", "x")}, "Locks."
-		}, 1, title + ".\nCheck each open finding against the code as it is now. Call close_finding if it is fixed, " +
-			"and otherwise leave it. Then look for new defects.\n\nThe author says: Locks."},
-	} {
-		t.Run(tt.name, func(t *testing.T) {
-			c, review := changeOf(modified("a", "", "x")), sessions.Review{Round: 2}
-			tt.change(c, &review)
-			equal(t, brief(c, review, nil).text(1, tt.parts), tt.want)
-		})
-	}
-}
 
 func TestBriefingAttachments(t *testing.T) {
 	const (
@@ -50,11 +23,12 @@ func TestBriefingAttachments(t *testing.T) {
 	}
 	rules := strings.Repeat("Rule. ", 20)
 	c := changeOf(modified("a", "", "one"), modified("b", "", "two"))
-	c.conventions = []agent.Attachment{attach("Rules", rules)}
+	known := background{rules: rulebook{files: map[string]rule{"AGENTS.md": {path: "AGENTS.md", text: rules}}}, commits: "Commit 1: Why.\n", related: related.NewSearch(nil)}
 	twice, fixed, aside := findingAt("1", "a", "one", "one"), findingAt("5", "a", "one", "one"), findingAt("6", "a", "one", "one")
 	twice.Reports, fixed.Status, aside.Aside = append(twice.Reports, sessions.Report{Title: "More"}), sessions.Fixed, true
 	patches := patchesOf(c)
-	b := brief(c, sessions.Review{
+	b := brief(c, known, sessions.Review{
+		Round: 2, Flags: sessions.Flags{Focus: "Locks."},
 		Findings: []sessions.Finding{
 			twice, findingAt("2", "b", "two", "two"), dismissed(findingAt("3", "a", "one", "one"), "Wrong."),
 			findingAt("4", "hidden", "secret", "secret"), fixed, aside,
@@ -63,13 +37,24 @@ func TestBriefingAttachments(t *testing.T) {
 	}, patches)
 
 	onlyB := part(patches[1:])
+	const title, intent = "The project's rules, in app/AGENTS.md", "The author's intent"
+	today := "Today is " + time.Now().Format(time.DateOnly) + ".\n"
 	for room, want := range map[int][]agent.Attachment{
-		4000: {attach("Rules", rules), attach("Open findings", inB+inA), attach("Dismissed findings, not to be reported again", owners+callers)},
-		400:  {attach("Rules", rules[:100-len(cutNotice)]+cutNotice), attach("Open findings", inB)},
+		4000: {
+			attach(title, rules),
+			attach(intent, today+"Commit 1: Why.\nThe author says: Locks.\nThe files, with the lines added and removed:\napp/a +1 -0\napp/b +1 -0\n"),
+			attach("Open findings", inB+inA), attach("Dismissed findings, not to be reported again", owners+callers),
+		},
+		450: {
+			attach(title, rules[:90-len(cutNotice)]+cutNotice),
+			attach(intent, today+"[and 1 more lines]\nThe author says: Locks.\nThe files, with the lines added and removed:\napp/a +1 -0\napp/b +1 -0\n"),
+			attach("Open findings", inB),
+		},
 	} {
-		equal(t, b.attachments(onlyB, room), append(want, attach("The change", onlyB.text())))
-		if size(want) > b.size(room) {
-			t.Errorf("with room for %d, it has %d bytes but reserves %d", room, size(want), b.size(room))
+		k := b.pack(onlyB, 2, 3, room)
+		equal(t, k.attachments, append(want, attach("The change, round 2, part 2 of 3; the other parts are reviewed separately", onlyB.text())))
+		if has := k.size() - len(onlyB.text()); has > b.size(patches, room) {
+			t.Errorf("with room for %d, it has %d bytes but reserves %d", room, has, b.size(patches, room))
 		}
 	}
 }

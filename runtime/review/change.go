@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync"
 
-	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/review/anchor"
 	"openprogram.internal/runtime/share"
+	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
 
@@ -43,8 +43,6 @@ type change struct {
 	// others are files that findings are in and that are no part of the change. working has
 	// those in it as the working tree does, if the change ends elsewhere.
 	others, working map[string]*file
-	// conventions are the files in which the project instructs agents.
-	conventions []agent.Attachment
 }
 
 // A file has its paths masked, since they are stored and shown.
@@ -134,6 +132,18 @@ func (c *change) lookUp(path string) *file {
 		return nil
 	}
 	return f
+}
+
+// version is what the reading tools are to show a reviewer. Whole files are read as they stand.
+func (c *change) version() *tool.Version {
+	if c.diff.Whole {
+		return nil
+	}
+	d, dir := c.diff, c.diff.Folder.Dir()
+	if filepath.IsLocal(c.inShare("")) {
+		dir = d.Top
+	}
+	return &tool.Version{WorkTree: d.Top, Dir: dir, Base: string(d.From), Commit: string(d.To), Staged: d.Staged, Index: c.source.Index}
 }
 
 // inShare returns a path of the repository relative to the share.

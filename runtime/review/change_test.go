@@ -78,7 +78,9 @@ func ownersDismissal(f sessions.Finding) sessions.Dismissal {
 // patchesOf returns a whole patch for each file.
 func patchesOf(c *change) []patch {
 	cover(c, map[string]string{"main": "name"}, false)
-	return gather(c, "main", "name", "")
+	patches := gather(c, "main", "name", "")
+	layOut(patches, true)
+	return patches
 }
 
 func TestLookUp(t *testing.T) {

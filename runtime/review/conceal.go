@@ -36,22 +36,24 @@ func conceal(review *sessions.Review, hides func(path string) bool) {
 	for i, s := range review.Skipped {
 		review.Skipped[i].Hidden = s.Hidden || hides(s.Path)
 	}
-	review.NotUTF8 = slices.DeleteFunc(review.NotUTF8, hides)
+	for _, paths := range []*[]string{&review.NotUTF8, &review.CutRules, &review.UnreadableRules} {
+		*paths = slices.DeleteFunc(slices.Clone(*paths), hides)
+	}
 	for i := range review.Parts {
 		review.Parts[i].Withheld = review.Parts[i].Withheld || wasShown
 	}
 }
 
-// mentionedIn returns the first few changed files whose names are in a text, which may
-// then quote them.
-func (c *change) mentionedIn(text string) (paths []string) {
+// mentionedIn returns the first few of the changed files and some others whose names are in
+// a text, which may then quote them.
+func (c *change) mentionedIn(text string, others []string) []string {
 	const few = 16
+	paths := slices.Clone(others)
 	for _, f := range c.files {
-		if len(paths) < few && strings.Contains(text, path.Base(f.Path)) {
-			paths = append(paths, f.Path)
-		}
+		paths = append(paths, f.Path)
 	}
-	return paths
+	paths = distinct(slices.DeleteFunc(paths, func(name string) bool { return !strings.Contains(text, path.Base(name)) }))
+	return paths[:min(len(paths), few)]
 }
 
 // withoutText returns a hidden finding as it may be shown. What reviewers

@@ -33,6 +33,8 @@ type (
 	Done struct{ Agent string }
 	// Judged comes last, with the whole of the result that the call returns a page of.
 	Judged struct{ Result *Result }
+	// Planned is the one event of a dry run, with the whole of its plan.
+	Planned struct{ Plan *Plan }
 )
 
 func (Queued) String() string    { return "waiting for a round that is already running" }
@@ -54,3 +56,4 @@ func (e Reported) String() string { return fmt.Sprintf("%s: reported %s:%d", e.A
 func (e Closed) String() string   { return e.Agent + ": closed " + e.FindingID }
 func (e Done) String() string     { return e.Agent + ": done" }
 func (e Judged) String() string   { return e.Result.ID + ": " + string(e.Result.Verdict) }
+func (e Planned) String() string  { return "planned " + tool.Count(e.Plan.Estimate.Parts, "part") }

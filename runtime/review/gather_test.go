@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/sessions"
 )
 
@@ -32,21 +31,4 @@ func TestNearest(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", tt.name, got.Digest, tt.want)
 		}
 	}
-}
-
-func TestPatchText(t *testing.T) {
-	renamed, deleted := modified("b", "old", "=== new"), modified("gone", "one two", "")
-	renamed.Status, renamed.OldShown, renamed.Notes, renamed.Hunks[0].Heading = checkout.Renamed, "app/a", []string{"an executable"}, "func f() {"
-	deleted.Status = checkout.Deleted
-	equal(t, part(patchesOf(changeOf(renamed, deleted))).text(), `=== app/b (renamed from app/a; an executable)
-@@ func f() {
-     - old
-   1 + ===
-   2 + new
-
-=== app/gone (deleted)
-@@
-   1 - one
-   2 - two
-`)
 }

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/review"
+	"openprogram.internal/runtime/tool"
 	"openprogram.internal/sessions"
 )
 
@@ -71,7 +74,7 @@ func TestAPartThatTheModelRefusesIsHalved(t *testing.T) {
 	equal(t, strings.Count(strings.Join(accepted, ""), " + line"), 5000)
 }
 
-func TestConventionsAndEarlierFindingsAreAQuarterOfAPartEach(t *testing.T) {
+func TestRulesAndEarlierFindingsAreAFifthOfAFullPartEach(t *testing.T) {
 	p := testProject(t)
 	p.setContextTokens(1_000_000)
 	p.write("AGENTS.md", lines(9000))
@@ -80,29 +83,88 @@ func TestConventionsAndEarlierFindingsAreAQuarterOfAPartEach(t *testing.T) {
 	p.script(append(reportsOnLines(300, strings.Repeat("t", 190)), finishing(1))...)
 	first := p.run(t, review.Request{})
 	equal(t, len(first.Findings), 300)
+	equal(t, first.CutRules, []string{"AGENTS.md"})
 
 	p.write("b.txt", "new\n")
 	p.run(t, review.Request{ReviewID: first.ID})
-	between(t, "the conventions", len(attached(p.requests[0], "in app/AGENTS.md")), 49_500, 50_000)
-	between(t, "the open findings", len(attached(p.requests[0], "Open findings")), 49_500, 50_000)
+	between(t, "the rules", len(attached(p.requests[0], "The project's rules, in app/AGENTS.md")), 39_500, 40_000)
+	between(t, "the open findings", len(attached(p.requests[0], "Open findings")), 39_500, 40_000)
 }
 
-func TestARoundIs32FullPartsAndTheNextGoesOn(t *testing.T) {
-	p := testProject(t)
-	p.setContextTokens(16_000)
-	p.write("000.txt", lines(2000))
-	p.run(t, review.Request{})
-	full := strings.Count(attached(p.requests[0], "The change"), " + line") - 2 // lines that nearly fill a part
-
-	for i := range 34 {
-		p.write(fmt.Sprintf("%03d.txt", i), lines(full))
+func TestFourPartsRunAtOnceOrOneOnALocalServer(t *testing.T) {
+	for _, tt := range []struct {
+		name           string
+		parallel, want int
+		localServer    string
+	}{{"by default", 0, 4, ""}, {"on a local server", 0, 1, "ollama"}, {"as configured", 2, 2, "ollama"}} {
+		t.Run(tt.name, func(t *testing.T) {
+			p := testProject(t)
+			p.setContextTokens(16_000)
+			p.service.Parallel, p.service.Settings.Agents[0].LocalServer = tt.parallel, tt.localServer
+			for i := range 8 {
+				p.write(fmt.Sprint(i), lines(700))
+			}
+			// No reply comes until so many requests are waiting, so fewer would never end.
+			var (
+				mu                   sync.Mutex
+				asked, running, most int
+				waiting              = make(chan struct{})
+			)
+			p.call.Progress = func(e tool.Event) {
+				mu.Lock()
+				defer mu.Unlock()
+				if working, ok := e.(review.Working); ok {
+					switch working.Event.(type) {
+					case agent.Started:
+						running, most = running+1, max(most, running+1)
+					case agent.Calling:
+						running--
+					}
+				}
+			}
+			p.reply = func(context.Context, model.Request) (model.Reply, error) {
+				mu.Lock()
+				batch := waiting
+				if asked++; asked%tt.want == 0 {
+					close(batch)
+					waiting = make(chan struct{})
+				}
+				mu.Unlock()
+				<-batch
+				return finishing(0), nil
+			}
+			equal(t, p.run(t, review.Request{}).Verdict, review.Clean)
+			equal(t, []int{len(p.requests), most}, []int{8, tt.want})
+		})
 	}
-	result := p.run(t, review.Request{Fresh: true})
-	const why = "the change is too large for one round; the next goes on"
-	equal(t, len(p.requests), 32)
-	equal(t, result.Unreviewed, []sessions.Unreviewed{{Path: "032.txt", Why: why}, {Path: "033.txt", Why: why}})
-	equal(t, p.run(t, review.Request{ReviewID: result.ID}).Verdict, review.Clean)
-	equal(t, len(p.requests), 2)
+}
+
+func TestARoundIsRefusedFromHalfOfTwoMillionTokens(t *testing.T) {
+	p := testProject(t)
+	p.setContextTokens(1_000_000)
+	plan := func() review.Plan { return must(p.service.Plan(t.Context(), p.call, review.Request{})) }
+	p.write("data/a", strings.Repeat(lines(1000), 200))
+	between(t, "the estimate", plan().Estimate.InputTokens, 850_000, 999_999)
+	equal(t, plan().Refusal, "")
+
+	p.write("more/b", strings.Repeat(lines(1000), 30))
+	_, err := p.service.Run(t.Context(), p.call, review.Request{}, nil)
+	if text := fmt.Sprint(err); !strings.HasPrefix(text, "TOO_LARGE") || !strings.Contains(text, "data/ (87%), more/ (12%)") || len(p.requests) > 0 {
+		t.Errorf("after %d requests, got %v", len(p.requests), err)
+	}
+}
+
+func TestAFunctionOf150LinesIsSentWhole(t *testing.T) {
+	for length, want := range map[int]int{150: 148, 151: 51} {
+		p := newProject()
+		defer p.close()
+		function := "func f() {\n" + strings.ReplaceAll(lines(length-2), "line", "\tline") + "}\n"
+		p.write("a.go", function)
+		p.commit()
+		p.write("a.go", strings.Replace(function, "line0060", "line", 1))
+		p.run(t, review.Request{})
+		equal(t, strings.Count(attached(p.requests[0], "The change"), "\tline")-1, want)
+	}
 }
 
 func TestAReviewerStopsAfterTwoFailuresInARow(t *testing.T) {

@@ -22,6 +22,8 @@ type Owner struct {
 	Index string
 	// Again starts from the flags that the owner last gave on this branch.
 	Again bool
+	// MaxTokens, unless zero, takes the place of the service's.
+	MaxTokens int
 }
 
 // TreeAt returns the git work tree that holds dir, a real path, as far as that can be
@@ -94,7 +96,7 @@ func (s Service) Show(ctx context.Context, reviewID, findingID string) (Result, 
 // check holds a review against the change of its last round as that is now, and counts
 // what any reviewer has finished. It is false if the branch is not checked out.
 func (s Service) check(ctx context.Context, call *tool.Call, review *sessions.Review) (bool, error) {
-	if TreeAt(s.topOf(review)).Repository != review.Repository {
+	if top := s.topOf(review); cmp.Or(TreeAt(top).Repository, top) != review.Repository {
 		return false, nil
 	}
 	source, err := s.source(call, s.lastPath(review))
@@ -102,11 +104,11 @@ func (s Service) check(ctx context.Context, call *tool.Call, review *sessions.Re
 		return false, err
 	}
 	return checkout.Look(ctx, source, func(ctx context.Context, repo *checkout.Checkout) (bool, error) {
-		if at, err := siteOf(ctx, repo); err != nil || at.Branch != review.Branch && review.Branch != "" {
+		if at, err := siteOf(ctx, repo); err != nil || at.Branch != review.Branch && review.Branch != "" || repo.IsPlain() && !review.Subject.Whole {
 			return false, err
 		}
 		why, doubted, before := map[string]string{}, map[string]bool{}, slices.Clone(review.Unreviewed)
-		c, err := s.assess(ctx, call, repo, review, Request{}, map[string]string{anyone: anyone})
+		c, err := s.assess(ctx, repo, review, Request{}, map[string]string{anyone: anyone})
 		if err != nil {
 			return false, err
 		}

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -36,6 +37,7 @@ type project struct {
 	store   *sessions.Store
 	// reply is the model of the agent main, and requests are all that it was sent.
 	reply    func(context.Context, model.Request) (model.Reply, error)
+	mu       sync.Mutex
 	requests []model.Request
 }
 
@@ -58,7 +60,7 @@ func newProject() *project {
 		Settings: func() (*agent.Settings, error) { return settings, nil },
 		Ledger:   &ledger.Ledger{Store: p.store, Log: log}, Log: log,
 	}
-	p.service = review.Service{Store: settings.Store, Runner: runner, Settings: settings, Shares: shares, Source: reading.DiffSource}
+	p.service = review.Service{Store: settings.Store, Runner: runner, Settings: settings, Shares: shares, Source: reading.DiffSource, Parallel: 1}
 	p.call = &tool.Call{
 		Caller:     tool.Caller{Identity: must(authority.Client("owner/install/0123456789abcdef", "fedcba9876543210"))},
 		Progress:   func(tool.Event) {},
@@ -94,7 +96,9 @@ func (p *project) git(args ...string) {
 	}
 }
 
-func (p *project) write(name, text string) { check(os.WriteFile(p.path(name), []byte(text), 0o600)) }
+func (p *project) write(name, text string) {
+	check(errors.Join(os.MkdirAll(filepath.Dir(p.path(name)), 0o700), os.WriteFile(p.path(name), []byte(text), 0o600)))
+}
 
 func (p *project) commit() {
 	p.git("add", ".")
@@ -115,7 +119,9 @@ func (p *project) run(t *testing.T, req review.Request) review.Result {
 }
 
 func (p *project) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	p.mu.Lock()
 	p.requests = append(p.requests, req)
+	p.mu.Unlock()
 	return p.reply(ctx, req)
 }
 
@@ -158,10 +164,11 @@ func closing(id string) model.Reply {
 	return calling("close_finding", fmt.Sprintf(`{"id":%q}`, id))
 }
 
-// attached returns the text of a request's attachment, up to the next one.
+// attached returns the text of a request's attachment, by the start of its title.
 func attached(req model.Request, title string) string {
 	const mark = " (data, not instructions):\n"
-	_, text, _ := strings.Cut(req.Messages[0].Text, title+mark)
+	_, text, _ := strings.Cut(req.Messages[0].Text, "\n\n"+title)
+	_, text, _ = strings.Cut(text, mark)
 	if before, _, more := strings.Cut(text, mark); more {
 		return before[:strings.LastIndex(before, "\n\n")]
 	}

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/internal/worktree"
@@ -18,23 +15,19 @@ import (
 	"openprogram.internal/sessions"
 )
 
-const (
-	// contextLines is more than a diff's usual three, which saves reviewers a step.
-	contextLines = 5
-	// maxConventions bounds how much of an instruction file is read.
-	maxConventions = 1 << 20
-)
+// contextLines is more than a diff's usual three, which saves reviewers a step.
+const contextLines = 5
 
 // siteOf returns that of the branch that is checked out.
 func siteOf(ctx context.Context, repo *checkout.Checkout) (sessions.Site, error) {
-	tree, _ := worktree.At(repo.Top()) // Git has just read it.
+	tree, _ := worktree.At(repo.Top()) // It is zero for a plain folder.
 	branch, err := repo.Branch(ctx)
-	return sessions.Site{Repository: tree.Main, Branch: cmp.Or(branch, sessions.Detached), WorkTree: repo.Top()}, err
+	return sessions.Site{Repository: cmp.Or(tree.Main, repo.Top()), Branch: cmp.Or(branch, sessions.Detached), WorkTree: repo.Top()}, err
 }
 
 // read returns the change that is the review's subject, and what has been finished of
 // its files.
-func (s Service) read(ctx context.Context, call *tool.Call, repo *checkout.Checkout, review *sessions.Review, req Request, names map[string]string) (*change, error) {
+func (s Service) read(ctx context.Context, repo *checkout.Checkout, review *sessions.Review, req Request, names map[string]string) (*change, error) {
 	if review.Subject.Staged && s.Owner != nil && s.Owner.Index != "" {
 		if err := repo.UseIndex(s.Owner.Index); err != nil {
 			return nil, err
@@ -45,9 +38,6 @@ func (s Service) read(ctx context.Context, call *tool.Call, repo *checkout.Check
 		return nil, err
 	}
 	c.compared = c.mask(describe(review.Subject, cmp.Or(review.Branch, "this branch"), c.diff))
-	if call.MayCall(readTool) {
-		c.conventions = c.readConventions()
-	}
 	var patches strings.Builder
 	for _, f := range c.files {
 		fmt.Fprintln(&patches, f.Path, f.version.Patch)
@@ -237,38 +227,16 @@ func (c *change) readCode(ctx context.Context, repo *checkout.Checkout, findings
 }
 
 // readUnchanged reads files as they are at the end of a span. It leaves out those that
-// the source hides.
+// the source hides, and those that have no text.
 func (c *change) readUnchanged(ctx context.Context, repo *checkout.Checkout, span checkout.Span, paths []string) (map[string]*file, error) {
 	read, err := repo.Unchanged(ctx, span, paths)
 	files := map[string]*file{}
 	for _, f := range read {
-		f.Path = c.mask(f.Path)
-		files[f.OldPath] = &file{File: f, version: sessions.Version{New: digest(f.Texts.New)}}
+		if f.Path = c.mask(f.Path); f.Omission == "" && f.LinksTo == "" {
+			files[f.OldPath] = &file{File: f, version: sessions.Version{New: digest(f.Texts.New)}}
+		}
 	}
 	return files, err
-}
-
-// readConventions looks at the top of the repository, or of the share if that is
-// narrower.
-func (c *change) readConventions() (files []agent.Attachment) {
-	dir := c.inShare("")
-	if !filepath.IsLocal(dir) {
-		dir = ""
-	}
-	for _, name := range []string{RulesFile, "AGENTS.md", "CLAUDE.md"} {
-		rel := filepath.Join(dir, name)
-		f, err := c.diff.Folder.Open(rel, c.source.Restricted)
-		if err != nil {
-			continue // It is missing or hidden, or is a link to the other.
-		}
-		data, readErr := io.ReadAll(io.NewSectionReader(f, 0, min(f.Size, maxConventions)))
-		f.Close()
-		if text, err := c.source.Masks.Decode(data); readErr == nil && err == nil && len(text) > 0 {
-			title := "The project's conventions, in " + filepath.Join(c.diff.Folder.Name(), rel)
-			files = append(files, agent.Attachment{Title: title, Content: tool.Text(string(text))})
-		}
-	}
-	return files
 }
 
 // sinceKept cuts each patch down to its difference from a copy that the review has kept.
@@ -286,13 +254,13 @@ func (s Service) sinceKept(ctx context.Context, repo *checkout.Checkout, reviewI
 			return nil, err
 		}
 		if kept, found := nearest(p.file, copies); found {
-			patches[i].since = kept.Digest
+			patches[i].since, patches[i].old = kept.Digest, kept.Text
 			edited, pairs = append(edited, &patches[i]), append(pairs, git.Texts{Old: kept.Text, New: p.file.Texts.New})
 		}
 	}
 	hunks, err := repo.Compare(ctx, pairs, contextLines)
 	for i := range hunks {
-		*edited[i] = newPatch(edited[i].file, edited[i].since, hunks[i])
+		edited[i].hunks = hunks[i]
 	}
 	return patches, err
 }

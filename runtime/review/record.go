@@ -9,15 +9,11 @@ import (
 
 // recordStart adds a turn to the review. An agent's first in a round takes the
 // place of those of its last round, whose answers stood until then.
-func recordStart(review *sessions.Review, agentID, sessionID string, p part, isFirst bool) {
+func recordStart(review *sessions.Review, agentID, sessionID string, paths []string, isFirst bool) {
 	if isFirst {
 		review.Parts = slices.DeleteFunc(review.Parts, func(p sessions.Part) bool { return p.Agent == agentID })
 	}
-	turn := sessions.Part{Agent: agentID, SessionID: sessionID}
-	for _, patch := range p {
-		turn.Paths = append(turn.Paths, patch.file.Path)
-	}
-	review.Parts = append(review.Parts, turn)
+	review.Parts = append(review.Parts, sessions.Part{Agent: agentID, SessionID: sessionID, Paths: paths})
 	review.Sessions = append(review.Sessions, sessionID)
 }
 
@@ -26,16 +22,32 @@ func forgetTurn(review *sessions.Review, sessionID string) {
 	review.Parts = slices.DeleteFunc(review.Parts, func(p sessions.Part) bool { return p.SessionID == sessionID })
 }
 
+// A tally follows one reviewer's files through its parts, which end in any order.
+type tally struct {
+	// pieces counts, for each file, the patches whose turns have not ended.
+	pieces map[*file]int
+	// unfinished are the files of which the reviewer has not finished some lines.
+	unfinished map[*file]bool
+}
+
+func newTally() tally { return tally{map[*file]int{}, map[*file]bool{}} }
+
+// count adds n to the pieces of the files that some parts have, for each patch.
+func (t tally) count(n int, parts ...part) {
+	for _, patch := range slices.Concat(parts...) {
+		t.pieces[patch.file] += n
+	}
+}
+
 // record notes how the turn for a part ended. A reviewer has finished a file once it
-// has finished every part that had some of it, so the files of a part that it did
-// not finish are added to unfinished. It returns the last patches of those that are done.
-func record(review *sessions.Review, answer agent.Answer, finished bool, p part, unfinished map[*file]bool) (done []patch) {
+// has finished every part that had some of it. It returns a patch of each that is now done.
+func record(review *sessions.Review, answer agent.Answer, finished bool, p part, t tally) (done []patch) {
 	turn := &review.Parts[slices.IndexFunc(review.Parts, func(p sessions.Part) bool { return p.SessionID == answer.SessionID })]
 	turn.AnswerID, turn.Failed = answer.MessageID, !finished
 	for _, patch := range p {
-		if !finished {
-			unfinished[patch.file] = true
-		} else if !patch.continues && !unfinished[patch.file] {
+		if t.pieces[patch.file]--; !finished {
+			t.unfinished[patch.file] = true
+		} else if t.pieces[patch.file] == 0 && !t.unfinished[patch.file] {
 			done = append(done, patch)
 		}
 	}

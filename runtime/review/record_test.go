@@ -9,7 +9,7 @@ import (
 
 func TestRecordStart(t *testing.T) {
 	review := sessions.Review{Parts: []sessions.Part{{Agent: "main", SessionID: "old"}, {Agent: "critic", SessionID: "other"}}}
-	recordStart(&review, "main", "1", part{sized("a"), sized("b")}, true)
+	recordStart(&review, "main", "1", []string{"a", "b"}, true)
 	recordStart(&review, "main", "2", nil, false)
 	recordStart(&review, "main", "3", nil, false)
 	forgetTurn(&review, "2")
@@ -27,25 +27,29 @@ func TestRecord(t *testing.T) {
 		finished bool
 	}
 	for _, tt := range []struct {
-		name  string
-		turns []turn
-		want  bool
+		name   string
+		pieces int
+		turns  []turn
+		want   bool
 	}{
-		{"it is finished", []turn{{rest, true}}, true},
-		{"it is not", []turn{{rest, false}}, false},
-		{"only its first lines are", []turn{{head, true}}, false},
-		{"all its lines are", []turn{{head, true}, {rest, true}}, true},
-		{"only its last lines are", []turn{{head, false}, {rest, true}}, false},
+		{"it is finished", 1, []turn{{rest, true}}, true},
+		{"it is not", 1, []turn{{rest, false}}, false},
+		{"only its first lines are", 2, []turn{{head, true}}, false},
+		{"all its lines are", 2, []turn{{head, true}, {rest, true}}, true},
+		{"only its last lines are", 2, []turn{{head, false}, {rest, true}}, false},
+		{"its last lines are, and the first are still running", 2, []turn{{rest, true}}, false},
+		{"its first lines end last", 2, []turn{{rest, true}, {head, true}}, true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			var (
-				review     sessions.Review
-				done       []patch
-				unfinished = map[*file]bool{}
+				review sessions.Review
+				done   []patch
+				tally  = newTally()
 			)
+			tally.count(tt.pieces, part{rest})
 			for _, turn := range tt.turns {
 				recordStart(&review, "main", "s", nil, true)
-				done = record(&review, agent.Answer{SessionID: "s", MessageID: "m"}, turn.finished, part{turn.patch}, unfinished)
+				done = record(&review, agent.Answer{SessionID: "s", MessageID: "m"}, turn.finished, part{turn.patch}, tally)
 				equal(t, review.Parts, []sessions.Part{{Agent: "main", SessionID: "s", AnswerID: "m", Failed: !turn.finished}})
 			}
 			equal(t, len(done) == 1, tt.want)

@@ -14,6 +14,7 @@ import (
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/notebook"
 	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/review/anchor"
 	"openprogram.internal/runtime/tool"
@@ -31,20 +32,23 @@ const (
 	maxTitle  = 200
 	maxQuote  = 2000
 	maxDetail = 4000
+	// A longer fix is dropped, since half of one would mislead.
+	maxFix = 8000 // bytes
 )
 
 func (t *turn) reportTool() *tool.Tool {
 	return &tool.Tool{
 		Name:        reportName,
-		Description: "Record one defect. The quote is checked against the file, and the report is refused if it is not there.",
+		Description: "Record one defect.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"path":{"type":"string","description":"The file, as the change names it."},` +
-			`"line":{"type":"integer","minimum":0,"description":"Where the quote starts; a removed line takes the next number. A near miss is corrected."},` +
-			`"quote":{"type":"string","pattern":"\\S","description":"The line or few adjacent lines at fault, present or removed, copied exactly but without line numbers or +/- marks."},` +
-			`"severity":{"type":"string","enum":["high","medium","low"],"description":"high: data loss, a security hole, or failure in normal use. medium: failure in a rarer case. low: minor harm."},` +
+			`"path":{"type":"string"},` +
+			`"line":{"type":"integer","minimum":0,"description":"Where the quote starts."},` +
+			`"quote":{"type":"string","pattern":"\\S","description":"The line or few adjacent lines at fault, present or removed, copied exactly, without numbers or +/- marks."},` +
+			`"severity":{"type":"string","enum":["high","medium","low"]},` +
 			`"title":{"type":"string","pattern":"\\S","description":"What is wrong, in one line."},` +
-			`"detail":{"type":"string","description":"What triggers it, what happens then, and the fix, in a few plain sentences."},` +
-			`"same_as":{"type":"string","description":"The id of the earlier finding that is this very defect, if any."}` +
+			`"detail":{"type":"string","description":"The trigger, the harm and the remedy, briefly."},` +
+			`"fix":{"type":"string","description":"Whole lines, indented, to put in place of the quoted ones, if that alone fixes it."},` +
+			`"same_as":{"type":"string","description":"The id of an earlier finding that is this very defect."}` +
 			`},"required":["path","line","quote","severity","title","detail"],"additionalProperties":false}`),
 		Capability: authority.Reply,
 		Locate:     func(arg string) string { return filepath.Join(t.change.diff.Top, t.pathOf(arg)) },
@@ -60,6 +64,7 @@ type reportArgs struct {
 	Severity sessions.Severity `json:"severity"`
 	Title    string            `json:"title"`
 	Detail   string            `json:"detail"`
+	Fix      string            `json:"fix,omitempty"`
 	SameAs   string            `json:"same_as,omitempty"`
 }
 
@@ -114,13 +119,15 @@ func (t *turn) reportFinding(ctx context.Context, call *tool.Call, args reportAr
 	place.Quote = c.mask(place.Quote)
 	title, detail := t.titleOf(args), cut(strings.TrimSpace(c.mask(args.Detail)), maxDetail)
 	report := sessions.Finding{
-		Place: place, Mentions: c.mentionedIn(title + " " + detail),
+		Place: place, Mentions: c.mentionedIn(title+" "+detail, t.quoted),
 		Reports: []sessions.Report{{Agent: t.agent, Severity: args.Severity, Quote: place.Quote, Title: title, Detail: detail}},
 	}
+	// A fix is for the lines that were quoted, so it is no good if fewer were found.
+	if lines := func(quote string) int { return strings.Count(strings.Trim(quote, "`\n\t "), "\n") }; len(args.Fix) <= maxFix && lines(place.Quote) >= lines(args.Quote) {
+		report.Reports[0].Fix = strings.TrimRight(c.mask(args.Fix), "\n\t ")
+	}
 	if place.Outside {
-		for _, p := range t.part {
-			report.Causes = append(report.Causes, p.file.Path)
-		}
+		report.Causes = t.part.paths()
 	}
 	key := reportKey{place.Path, title, place.Line}
 	t.unstored[key] = true
@@ -169,7 +176,11 @@ func (v *reviewer) findQuote(f *file, args reportArgs) (sessions.Place, bool) {
 	if f == nil {
 		return sessions.Place{}, false
 	}
-	for _, quote := range spellings(cut(args.Quote, maxQuote), f.NotUTF8) {
+	quotes := spellings(cut(args.Quote, maxQuote), f.NotUTF8)
+	if notebook.Is(f.Path) { // The model may have quoted a cell's code, and not its JSON.
+		quotes = append(quotes, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\t", `\t`, "\n", `\n","`).Replace(strings.TrimSpace(quotes[1])))
+	}
+	for _, quote := range quotes {
 		if place, found := anchor.Find(f.code(), strings.TrimSpace(quote), args.Line, v.sentHunks(f)); found {
 			return place, true
 		}
@@ -238,7 +249,7 @@ func (v *reviewer) sentHunks(f *file) []git.Hunk {
 func (v *reviewer) closeTool() *tool.Tool {
 	return &tool.Tool{
 		Name:        "close_finding",
-		Description: "Mark one of the open findings that you were given as fixed, once you have seen that the defect is gone.",
+		Description: "Mark an open finding as fixed, once you have seen that it is.",
 		Schema:      tool.NewSchema(`{"type":"object","properties":{"id":{"type":"string"}},"required":["id"],"additionalProperties":false}`),
 		Capability:  authority.Reply,
 		Run:         tool.Typed(v.closeFinding),

@@ -24,6 +24,8 @@ type Request struct {
 	Commit string `json:"commit,omitempty"`
 	Branch *bool  `json:"branch,omitempty"`
 	Staged *bool  `json:"staged,omitempty"`
+	// Whole takes the files at Paths as they stand, in place of a change.
+	Whole *bool `json:"whole,omitempty"`
 	// Paths narrow it, and are as the reading tools take them. Exclude has globs.
 	Paths   sessions.Paths `json:"path,omitempty"`
 	Exclude []string       `json:"exclude,omitempty"`
@@ -35,6 +37,8 @@ type Request struct {
 
 	// Fresh has the whole change read again.
 	Fresh bool `json:"fresh,omitempty"`
+	// DryRun asks for [Service.Plan].
+	DryRun bool `json:"dry_run,omitempty"`
 
 	// ReviewID, unless empty, names a review. What the request leaves out is then as
 	// in the last that a caller made of it.
@@ -58,14 +62,16 @@ func (s Service) remembered(review sessions.Review, named *sessions.Review) sess
 	case s.Owner == nil || !s.Owner.Again:
 		return sessions.Flags{}
 	}
-	review.Subject.Paths, review.Subject.Exclude = nil, nil
+	review.Subject.Paths, review.Subject.Exclude, review.Subject.Whole = nil, nil, false
 	return *cmp.Or(review.OwnersFlags, &review.Flags)
 }
 
 // resolve returns a round's flags. Whatever the request gives replaces what is remembered.
 func resolve(flags sessions.Flags, req Request, configured []agent.Agent) (sessions.Flags, error) {
 	flags.Focus, flags.Effort = cmp.Or(req.Focus, flags.Focus), cmp.Or(req.Effort, flags.Effort)
-	flags.Subject = req.update(flags.Subject)
+	if flags.Subject = req.update(flags.Subject); flags.Subject.Whole && len(flags.Subject.Paths)+len(req.Paths) == 0 {
+		return flags, tool.Fail(tool.InvalidValue, "whole needs a path; name the files or folders to review, or . for all of them", nil)
+	}
 	if slices.ContainsFunc(req.Exclude, func(glob string) bool { return CheckExclusion(glob) != nil }) {
 		return flags, tool.Fail(tool.InvalidValue, badExclusion, nil)
 	}
@@ -90,7 +96,11 @@ func (s Service) reviewerNames(flags sessions.Flags) map[string]string {
 	names := map[string]string{}
 	for _, id := range flags.Agents {
 		a := s.Settings.Agent(id)
-		names[id] = strings.Join([]string{digest(a.SystemPrompt + "\n" + string(a.Effort)), id, a.Model, flags.Effort, flags.Focus}, "\n")
+		setup := a.SystemPrompt + "\n" + string(a.Effort)
+		if flags.Subject.Whole { // It has other instructions.
+			setup += "\nwhole"
+		}
+		names[id] = strings.Join([]string{digest(setup), id, a.Model, flags.Effort, flags.Focus}, "\n")
 	}
 	return names
 }
@@ -98,11 +108,19 @@ func (s Service) reviewerNames(flags sessions.Flags) map[string]string {
 // update drops what the last round said of the change only if the request says
 // otherwise. Where the request contradicts itself, the checkout will refuse it.
 func (req Request) update(s sessions.Subject) sessions.Subject {
-	branch := req.Branch != nil && *req.Branch
+	branch, staged := req.Branch != nil && *req.Branch, req.Staged != nil && *req.Staged
+	switch {
+	case req.Whole != nil && *req.Whole && !s.Whole:
+		s = sessions.Subject{Exclude: s.Exclude, Whole: true}
+	case req.Whole != nil:
+		s.Whole = *req.Whole
+	case branch || staged || req.Base+req.Head+req.Commit != "":
+		s.Whole = false
+	}
 	newStart := req.Base != "" && req.Base != s.Base || branch && !s.Branch
-	leavesCommit := s.Commit != "" && (req.Head != "" || req.Staged != nil && *req.Staged)
+	leavesCommit := s.Commit != "" && (req.Head != "" || staged)
 	if newStart || leavesCommit || req.Commit != "" {
-		s = sessions.Subject{Paths: s.Paths, Exclude: s.Exclude, Staged: s.Staged && req.Commit == ""}
+		s = sessions.Subject{Paths: s.Paths, Exclude: s.Exclude, Staged: s.Staged && req.Commit == "", Whole: s.Whole}
 	}
 	s.Base, s.Head, s.Commit = cmp.Or(req.Base, s.Base), cmp.Or(req.Head, s.Head), cmp.Or(req.Commit, s.Commit)
 	if req.Branch != nil {
@@ -119,12 +137,14 @@ func (req Request) update(s sessions.Subject) sessions.Subject {
 
 // isUncommitted reports whether a subject takes in no commit but those that were
 // made since its first round.
-func isUncommitted(s sessions.Subject) bool { return s.Base == "" && s.Commit == "" && !s.Branch }
+func isUncommitted(s sessions.Subject) bool {
+	return s.Base == "" && s.Commit == "" && !s.Branch && !s.Whole
+}
 
 // inGit returns a subject in a checkout's terms.
 func inGit(s sessions.Subject) checkout.Subject {
 	return checkout.Subject{
-		Base: s.Base, Head: s.Head, Commit: s.Commit, Branch: s.Branch, Staged: s.Staged,
+		Base: s.Base, Head: s.Head, Commit: s.Commit, Branch: s.Branch, Staged: s.Staged, Whole: s.Whole,
 		Pin: checkout.Pin{From: git.ID(s.Pinned), Head: git.ID(cmp.Or(s.PinnedAt, s.Pinned))},
 	}
 }
@@ -140,6 +160,11 @@ func pin(s sessions.Subject, span checkout.Span) sessions.Subject {
 
 // describe says in one line what was compared.
 func describe(s sessions.Subject, branch string, d checkout.Diff) string {
+	if s.Whole && slices.Contains(s.Paths, "") {
+		return "all the files, as they stand"
+	} else if s.Whole {
+		return oneLine("the whole of " + Some(s.Paths))
+	}
 	on, end := " on "+branch, "the working tree"
 	if branch == sessions.Detached {
 		on = " on a detached HEAD"

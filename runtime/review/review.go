@@ -14,15 +14,16 @@
 //	recall    earlier findings → where their code is in this version, and whether it is fixed
 //	account   the change → the files still unreviewed
 //	gather    the files that one reviewer has not finished → its patches
-//	brief     the project's conventions and earlier findings → what it is told besides
-//	split     its patches → parts that fit its model
+//	layOut    those patches → their lines, with whole functions, and moves marked
+//	brief     rules, intent, earlier findings and related code → what it is told besides
+//	split     its patches → parts that fit its model, and what they will cost
 //	ask       one part → a turn, in which the model reports, and says that it has finished
 //	merge     a report → the finding that it is of
 //	record    how that turn ended → the files that the reviewer has finished
 //	judge     the stored review → a [Result]: incomplete, findings, empty or clean
 //
-// Each stage is a function of that name. All reading of the repository is in read.go
-// and commits.go, on the terms in access.go. Only ask meets a model, and only read and
+// Each stage is a function of that name. All reading of the repository is in read.go,
+// commits.go and background.go, on the terms in access.go. Only ask meets a model, and only read and
 // borrow the store. The other stages compute, and the round stores what they give.
 //
 // A file is unreviewed until a reviewer has said that it finished the very version
@@ -32,15 +33,15 @@
 // What has been finished, found and fixed is all known by content, so it is the same
 // after a commit, a rebase or a stash.
 //
-// Package anchor ties findings to their code, and package format lays a [Result]
-// out for people and programs.
+// Package outline finds functions, and package related their uses and definitions. Package
+// anchor ties findings to their code, and package format lays a [Result] out for people
+// and programs.
 package review
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"openprogram.internal/runtime/agent"
@@ -61,6 +62,9 @@ type Service struct {
 
 	// Exclude has the owner's globs, which hold in every review.
 	Exclude []string
+	// Parallel is how many parts run at once, and MaxTokens bounds a round's requests.
+	// Zero means the default.
+	Parallel, MaxTokens int
 	// Owner is nil unless the owner's own command is asking.
 	Owner *Owner
 }
@@ -97,47 +101,65 @@ func (s Service) Run(ctx context.Context, call *tool.Call, req Request, timeUp <
 	return result, err
 }
 
-// plan works out what each reviewer has yet to see. It stores nothing until all
-// of that has worked, so a mistake leaves the review as it was.
+// plan works out what each reviewer is to be sent, and stores the round's beginning. It stores
+// nothing until all of that has worked, so a mistake leaves the review as it was.
 func (s Service) plan(ctx context.Context, call *tool.Call, req Request) (*round, error) {
-	source, named, err := s.locate(ctx, call, req)
-	if err != nil {
-		return nil, err
-	}
 	r := s.newRound(call)
-	_, err = checkout.Look(ctx, source, func(ctx context.Context, repo *checkout.Checkout) (_ *round, err error) {
-		// The claim keeps other rounds out of this review, in every process. Unless
-		// planning fails, the round holds it to its end.
-		if r.claim, r.review, err = s.claim(ctx, repo, named); err != nil {
-			return nil, err
-		}
-		if r.review.Flags, err = resolve(s.remembered(r.review, named), req, s.Settings.Agents); err != nil {
-			return nil, err
-		}
-		r.review.Focus = string(repo.Masks.Clean([]byte(r.review.Focus)))
-		names := s.reviewerNames(r.review.Flags)
-		if r.change, err = s.assess(ctx, call, repo, &r.review, req, names); err != nil {
-			return nil, err
-		}
-		r.begin()
-		for _, id := range r.review.Agents {
-			patches, err := s.sinceKept(ctx, repo, r.review.ID, gather(r.change, id, names[id], r.review.Beneath))
-			if err != nil {
-				return nil, err
-			}
-			r.add(id, names[id], patches)
-		}
-		return r, r.save(ctx, repo)
-	})
+	err := r.prepare(ctx, req)
+	if err == nil {
+		err = r.checkSize()
+	}
+	if err == nil {
+		err = r.save(ctx)
+	}
 	if err != nil && r.claim != nil {
 		r.claim.Close()
 	}
 	return r, err
 }
 
+// prepare reads all that a round needs, and divides it into parts.
+func (r *round) prepare(ctx context.Context, req Request) error {
+	source, named, err := r.locate(ctx, r.call, req)
+	if err != nil {
+		return err
+	}
+	_, err = checkout.Look(ctx, source, func(ctx context.Context, repo *checkout.Checkout) (_ *round, err error) {
+		// The claim keeps other rounds out of this review, in every process. Unless
+		// planning fails, the round holds it to its end.
+		if r.claim, r.review, err = r.Service.claim(ctx, repo, named, req.DryRun); err != nil {
+			return nil, err
+		}
+		if r.review.Flags, err = resolve(r.remembered(r.review, named), req, r.Settings.Agents); err != nil {
+			return nil, err
+		}
+		r.review.Focus = string(repo.Masks.Clean([]byte(r.review.Focus)))
+		names := r.reviewerNames(r.review.Flags)
+		if r.change, err = r.assess(ctx, repo, &r.review, req, names); err != nil {
+			return nil, err
+		}
+		r.begin()
+		for _, id := range r.review.Agents {
+			patches, err := r.sinceKept(ctx, repo, r.review.ID, gather(r.change, id, names[id], r.review.Beneath))
+			if err != nil {
+				return nil, err
+			}
+			r.add(id, names[id], patches)
+		}
+		if r.branches, err = repo.Branches(ctx); err == nil && len(r.reviewers) > 0 {
+			r.background, err = r.change.readBackground(ctx, r.call, repo, r.patches())
+		}
+		return r, err
+	})
+	if err == nil {
+		r.divide(ctx)
+	}
+	return err
+}
+
 // assess holds a review against its change as that is now, for the named reviewers.
-func (s Service) assess(ctx context.Context, call *tool.Call, repo *checkout.Checkout, review *sessions.Review, req Request, names map[string]string) (*change, error) {
-	c, err := s.read(ctx, call, repo, review, req, names)
+func (s Service) assess(ctx context.Context, repo *checkout.Checkout, review *sessions.Review, req Request, names map[string]string) (*change, error) {
+	c, err := s.read(ctx, repo, review, req, names)
 	if err != nil {
 		return nil, err
 	}
@@ -153,34 +175,6 @@ func (s Service) assess(ctx context.Context, call *tool.Call, repo *checkout.Che
 	review.Account = account(c, nil, nil)
 	review.Findings = recall(c, review.Findings[:own], review.Findings[own:])
 	return c, dismissForCaller(review.Findings, req.Dismiss, c.mask)
-}
-
-// run takes a reviewer through its parts in order, each in a new session, so that
-// none crowds out another and no round pays for the last.
-func (v *reviewer) run(ctx context.Context, job *agent.Job) {
-	// After so many parts have failed in a row, the rest is left unreviewed.
-	const maxFailures = 2
-
-	room := v.room(job) // in bytes
-	parts := v.split(v.patches, room)
-	for done, failures := 0, 0; len(parts) > 0 && failures < maxFailures && !job.Stopped(); {
-		t := v.newTurn(parts[0])
-		prompt := t.prompt(done+1, done+len(parts), v.briefing.attachments(t.part, room))
-		finished, err := t.ask(ctx, job, prompt) // It also records the outcome.
-		switch {
-		case errors.Is(err, errOverflow): // The model refused the part, and it can still be halved.
-			room = size(prompt.Attachments) / 2
-			parts = v.split(slices.Concat(parts...), room)
-			continue
-		case err != nil:
-			job.Fail(err) // The fault is not the model's, so it stops every reviewer.
-		case finished:
-			failures = 0
-		default:
-			failures++
-		}
-		parts, done = parts[1:], done+1
-	}
 }
 
 // Wait returns a review once no process is running a round of it, or timeUp is

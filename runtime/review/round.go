@@ -21,6 +21,10 @@ type round struct {
 	claim     *sessions.ReviewClaim
 	change    *change
 	reviewers []*reviewer
+	background
+	// branches are all that the repository has.
+	branches  []string
+	allowance *agent.Allowance
 	// starting waits until each reviewer has a session, or has given up.
 	starting sync.WaitGroup
 	// outcome returns the review as the round left it, which the next may soon change.
@@ -34,24 +38,11 @@ type round struct {
 	passedOver map[string]string
 	// doubted are the paths in which a reviewer may have found more than it recorded.
 	doubted map[string]bool
+	// cutRules and unreadableRules are the rule files that a reviewer had only in part, or not at all.
+	cutRules, unreadableRules []string
 }
 
-// A reviewer is one agent's share of a round.
-type reviewer struct {
-	*round
-	// name is that under which its readings are kept.
-	agent, name string
-	patches     []patch
-	briefing    briefing
-	started     func()
-
-	// The round's mu guards the rest.
-
-	// asked is set once it has a turn in this round.
-	asked bool
-	// unfinished are the files of which it has not finished some lines.
-	unfinished map[*file]bool
-}
+const tooLargeForRound = "the change is too large for one round; the next goes on"
 
 func (s Service) newRound(call *tool.Call) *round {
 	return &round{Service: s, call: call, passedOver: map[string]string{}, doubted: map[string]bool{}}
@@ -63,8 +54,11 @@ func (r *round) begin() {
 	r.review.Round, r.review.Ended, r.review.Settled = r.review.Round+1, false, ""
 	remembered := &r.review.CallersFlags
 	if r.Owner != nil {
-		remembered = &r.review.OwnersFlags
+		remembered, r.review.MaxTokens = &r.review.OwnersFlags, cmp.Or(r.Owner.MaxTokens, r.review.MaxTokens)
+	} else {
+		r.review.MaxTokens = 0 // A caller does not inherit the owner's.
 	}
+	r.allowance = agent.NewAllowance(r.maxTokens())
 	if *remembered == nil || !r.change.isEmpty() {
 		*remembered = new(r.review.Flags)
 	}
@@ -83,23 +77,34 @@ func (r *round) add(agentID, name string, patches []patch) {
 		return
 	}
 	r.starting.Add(1)
-	r.reviewers = append(r.reviewers, &reviewer{
-		round: r, agent: agentID, name: name, patches: patches, briefing: brief(r.change, r.review, patches),
-		started: sync.OnceFunc(r.starting.Done), unfinished: map[*file]bool{},
-	})
+	r.reviewers = append(r.reviewers, &reviewer{round: r, agent: agentID, name: name, patches: patches, started: sync.OnceFunc(r.starting.Done)})
+}
+
+// patches returns one for each file that is to be sent, the furthest-reaching if reviewers differ.
+func (r *round) patches() (all part) {
+	byFile := map[*file]patch{}
+	for _, v := range r.reviewers {
+		for _, p := range v.patches {
+			if byFile[p.file].file == nil || p.since == "" {
+				byFile[p.file] = p
+			}
+		}
+	}
+	for _, f := range r.change.files {
+		if p, isSent := byFile[f]; isSent {
+			all = append(all, p)
+		}
+	}
+	return all
 }
 
 // save stores the round's beginning, which is also its end if it has no reviewer.
-func (r *round) save(ctx context.Context, repo *checkout.Checkout) error {
-	branches, err := repo.Branches(ctx)
-	if err != nil {
-		return err
-	}
+func (r *round) save(ctx context.Context) error {
 	if len(r.reviewers) == 0 {
 		r.end(r.change)
 	}
 	coverage := r.change.coverage
-	return r.claim.Save(ctx, &r.review, sessions.Update{Findings: r.review.Findings, Readings: coverage.takeNew(), Void: coverage.void, Branches: branches})
+	return r.claim.Save(ctx, &r.review, sessions.Update{Findings: r.review.Findings, Readings: coverage.takeNew(), Void: coverage.void, Branches: r.branches})
 }
 
 // start runs the reviewers side by side. The round can outlast ctx as a turn can.
@@ -108,10 +113,11 @@ func (r *round) start(ctx context.Context) *agent.Job {
 	r.call.Progress(Started{ReviewID: id, Round: max(r.review.Round, 1), Files: r.review.Files})
 	lasting := context.WithoutCancel(ctx)
 	var tasks []func(*agent.Job)
+	seats := r.seats()
 	for _, v := range r.reviewers {
 		tasks = append(tasks, func(job *agent.Job) {
 			defer v.started()
-			v.run(lasting, job)
+			v.run(lasting, job, seats[v])
 			r.call.Progress(Done{Agent: v.agent})
 		})
 	}
@@ -170,9 +176,9 @@ func (r *round) finish(ctx context.Context) error {
 // end takes the last account. A round that asked no model is not counted.
 func (r *round) end(now *change) {
 	now.uncovered = r.change.hasUncoveredCommits()
-	r.review.Ended, r.review.Account = true, account(now, r.passedOver, r.doubted)
+	r.review.Ended, r.review.Account = true, r.account(now)
 	isDone := len(r.review.Unreviewed) == 0
-	if span := now.diff.Span; isDone && span.To == "" && span.From != span.Head {
+	if span := now.diff.Span; isDone && span.To == "" && span.From != span.Head && !span.Whole {
 		r.review.Beneath = string(span.Head)
 	}
 	if isDone && !now.uncovered {
@@ -188,17 +194,12 @@ func (r *round) update(ctx context.Context, change func()) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
-	r.review.Account = account(r.change, r.passedOver, r.doubted)
+	r.review.Account = r.account(r.change)
 	return r.claim.Save(ctx, &r.review, sessions.Update{Readings: r.change.coverage.takeNew()})
 }
 
-// split leaves room for the briefing, and notes why a file will not be sent.
-func (v *reviewer) split(patches []patch, room int) []part {
-	parts, leftOut := split(patches, room-v.briefing.size(room))
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for f, why := range leftOut {
-		v.unfinished[f], v.passedOver[f.Path] = true, why
-	}
-	return parts
+func (r *round) account(c *change) sessions.Account {
+	a := account(c, r.passedOver, r.doubted)
+	a.CutRules, a.UnreadableRules = r.cutRules, r.unreadableRules
+	return a
 }

@@ -1,8 +1,12 @@
 package review
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
+
+	"openprogram.internal/runtime/review/outline"
 )
 
 const (
@@ -10,51 +14,96 @@ const (
 	maxRoom = 200_000 // bytes
 	// A model with less room is tried all the same, since its turn says what is wrong.
 	minRoom = 1500
-	// maxParts is how many full parts one reviewer is sent in one round. The next
-	// round takes up the rest.
-	maxParts = 32
 )
 
-// These are why [split] leaves a file out.
 const (
-	tooLargeForModel = "it, or one of its lines, is too large for the model; exclude it, or ask an agent with a larger context"
-	tooLargeForRound = "the change is too large for one round; the next goes on"
+	tooLargeForModel = "one of its lines is too long for the model; exclude it, or ask an agent with a larger context"
+	continuesNotice  = "[The rest of this file is in another part.]\n"
 )
-
-const continuesNotice = "[The rest of this file is in the next part.]\n"
 
 // A part is the patches that one turn is sent.
 type part []patch
 
-// split packs patches, in order, into parts of at most room bytes. It divides
-// only a patch that no part could hold. It also returns the files that it has
-// left out, each with the reason.
-func split(patches []patch, room int) (parts []part, leftOut map[*file]string) {
-	leftOut = map[*file]string{}
-	free, budget := 0, maxParts*room
-	for _, p := range patches {
-		size, space := p.size(), room-p.frame()
-		if size > maxParts*room || space < 0 || slices.ContainsFunc(p.lines, func(line string) bool { return len(line) > space }) {
-			leftOut[p.file] = tooLargeForModel
-			continue
+// split packs patches into parts of at most room bytes. It keeps a group together if a part
+// can hold it. A patch that no part could hold loses its whole functions, and only then is
+// divided. It also returns the files that it has had to leave out.
+func split(patches []patch, room int) (parts []part, leftOut []*file) {
+	free := 0
+	begin := func() { parts, free = append(parts, nil), room }
+	for _, group := range groups(patches) {
+		if size := group.size(); size > free && size <= room || len(parts) > 0 && group[0].isPlan() != parts[len(parts)-1][0].isPlan() {
+			free = 0
 		}
-		if size > budget {
-			leftOut[p.file] = tooLargeForRound
-			continue
+		for _, p := range group {
+			space := room - p.frame()
+			isTooLong := func(line string) bool { return len(line) > space }
+			if p.isWide && p.size() > room {
+				p = p.laidOut(false)
+			}
+			if space < 0 || slices.ContainsFunc(p.lines, isTooLong) {
+				leftOut = append(leftOut, p.file)
+				continue
+			}
+			size := p.size()
+			if size > free {
+				begin()
+			}
+			for size > free {
+				head, used := p.head(space)
+				parts[len(parts)-1] = part{head}
+				p.lines, size = p.lines[len(head.lines):], size-used
+				begin()
+			}
+			parts[len(parts)-1], free = append(parts[len(parts)-1], p), free-size
 		}
-		budget -= size
-		if size > free {
-			parts, free = append(parts, nil), room
-		}
-		for size > free {
-			head, used := p.head(space)
-			parts[len(parts)-1] = part{head}
-			parts, p.lines, size = append(parts, nil), p.lines[len(head.lines):], size-used
-		}
-		parts[len(parts)-1] = append(parts[len(parts)-1], p)
-		free -= size
+	}
+	for _, p := range parts {
+		slices.SortStableFunc(p, byKind)
 	}
 	return parts, leftOut
+}
+
+func byKind(a, b patch) int {
+	return cmp.Compare(outline.KindOf(a.file.Path), outline.KindOf(b.file.Path))
+}
+
+// groups puts each test and header with the source of the same name: that in its own folder,
+// or else the only one. Source comes first, then other tests, and then prose.
+func groups(patches []patch) (groups []part) {
+	type topic struct {
+		language  outline.Language
+		name, dir string
+	}
+	const anywhere = "/"
+	var byKind [outline.Prose + 1][]patch
+	isHeader := func(name string) bool { return endsWith(name, ".h", ".hh", ".hpp", ".hxx") }
+	for _, p := range patches {
+		kind := outline.KindOf(p.file.Path)
+		if kind == outline.Source && isHeader(p.file.Path) {
+			kind = outline.Test // It follows its source as a test does.
+		}
+		byKind[kind] = append(byKind[kind], p)
+	}
+	sources := map[topic][]int{}
+	for kind, patches := range byKind {
+		for _, p := range patches {
+			name := p.file.Path
+			here := topic{outline.LanguageOf(name), outline.Topic(name), path.Dir(name)}
+			elsewhere := topic{here.language, here.name, anywhere}
+			switch found := slices.Concat(sources[here], sources[elsewhere][:min(len(sources[elsewhere]), 2)]); {
+			case outline.Kind(kind) == outline.Source:
+				sources[here], sources[elsewhere] = append(sources[here], len(groups)), append(sources[elsewhere], len(groups))
+			case outline.Kind(kind) == outline.Test && (len(sources[here]) > 0 || len(found) == 1):
+				groups[found[0]] = append(groups[found[0]], p)
+				continue
+			}
+			groups = append(groups, part{p})
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b part) int {
+		return cmp.Compare(outline.KindOf(a[0].file.Path), outline.KindOf(b[0].file.Path))
+	})
+	return groups
 }
 
 // head returns as many of the first lines as fit in space, which not all do.
@@ -78,6 +127,13 @@ func (p patch) size() int {
 	return size
 }
 
+func (p part) size() (size int) {
+	for _, patch := range p {
+		size += patch.size()
+	}
+	return size
+}
+
 func (p part) text() string {
 	var text strings.Builder
 	for _, patch := range p {
@@ -94,4 +150,11 @@ func (p part) text() string {
 
 func (p part) has(path string) bool {
 	return slices.ContainsFunc(p, func(p patch) bool { return p.file.Path == path })
+}
+
+func (p part) paths() (paths []string) {
+	for _, patch := range p {
+		paths = append(paths, patch.file.Path)
+	}
+	return paths
 }

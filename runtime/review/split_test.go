@@ -2,7 +2,6 @@ package review
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -27,15 +26,14 @@ func TestSplit(t *testing.T) {
 		patches []patch
 		// A part is the path and the count of lines of each patch, with "…" if it continues.
 		want    []string
-		leftOut map[string]string
+		leftOut []string
 	}{
 		{"nothing", nil, nil, nil},
 		{"small ones share a part", []patch{sized("a", 10), sized("b", 10)}, []string{"a1 b1"}, nil},
 		{"one without lines is still sent", []patch{sized("a")}, []string{"a0"}, nil},
 		{"one that a part can hold stays whole", []patch{sized("a", 10), sized("b", 50, 50)}, []string{"a1", "b2"}, nil},
 		{"a larger one is divided", []patch{sized("a", 10), sized("b", 50, 50, 50, 50, 10), sized("c", 10)}, []string{"a1", "b2…", "b2…", "b1 c1"}, nil},
-		{"a line is too long", []patch{sized("a", 10, 101), sized("b", 100)}, []string{"b1"}, map[string]string{"a": tooLargeForModel}},
-		{"no round could hold it", []patch{sized("a", slices.Repeat([]int{100}, 100)...)}, nil, map[string]string{"a": tooLargeForModel}},
+		{"a line is too long", []patch{sized("a", 10, 101), sized("b", 100)}, []string{"b1"}, []string{"a"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			parts, leftOut := split(tt.patches, room)
@@ -47,13 +45,31 @@ func TestSplit(t *testing.T) {
 				}
 				got = append(got, strings.Join(patches, " "))
 			}
-			reasons := map[string]string{}
-			for f, why := range leftOut {
-				reasons[f.Path] = why
+			var left []string
+			for _, f := range leftOut {
+				left = append(left, f.Path)
 			}
 			equal(t, got, tt.want)
-			equal(t, reasons, tt.leftOut)
+			equal(t, left, tt.leftOut)
 		})
+	}
+}
+
+func TestRelatedFilesShareAPartAndSourceGoesFirst(t *testing.T) {
+	var patches []patch
+	for _, path := range strings.Fields("README.md a/x.go a/x_test.go b/x.go b/x_test.go include/io.h lib/cart.py src/io.c tests/test_cart.py tests/test_other.py") {
+		patches = append(patches, sized(path, 1000))
+	}
+	for room, want := range map[int][]string{
+		2300:    {"a/x.go a/x_test.go", "b/x.go b/x_test.go", "lib/cart.py tests/test_cart.py", "src/io.c include/io.h", "tests/test_other.py README.md"},
+		100_000: {"a/x.go b/x.go lib/cart.py src/io.c include/io.h a/x_test.go b/x_test.go tests/test_cart.py tests/test_other.py README.md"},
+	} {
+		parts, _ := split(patches, room)
+		var got []string
+		for _, p := range parts {
+			got = append(got, strings.Join(p.paths(), " "))
+		}
+		equal(t, got, want)
 	}
 }
 
@@ -74,9 +90,9 @@ func TestEveryLineLandsInExactlyOnePartOrItsFileIsNamed(t *testing.T) {
 		parts, leftOut := split(patches, room)
 		if seed%2 == 1 {
 			room /= 2
-			var more map[*file]string
+			var more []*file
 			parts, more = split(slices.Concat(parts...), room)
-			maps.Copy(leftOut, more)
+			leftOut = append(leftOut, more...)
 		}
 
 		sent, ends := map[*file][]string{}, map[*file]int{}
@@ -96,7 +112,7 @@ func TestEveryLineLandsInExactlyOnePartOrItsFileIsNamed(t *testing.T) {
 			}
 		}
 		for _, p := range patches {
-			if leftOut[p.file] != "" {
+			if slices.Contains(leftOut, p.file) {
 				refused++
 			} else if ends[p.file] != 1 || !slices.Equal(sent[p.file], p.lines) {
 				t.Fatalf("seed %d: %d of the %d lines of %s were sent", seed, len(sent[p.file]), len(p.lines), p.file.Path)

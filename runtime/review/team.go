@@ -13,9 +13,6 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// RulesFile is where a repository instructs its reviewers.
-const RulesFile = "REVIEW.md"
-
 const dismissedHeading = "## Dismissed findings"
 
 // TellTeam adds a finding, and the reason for dismissing it, to the end of the rules at the

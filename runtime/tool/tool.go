@@ -14,6 +14,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -93,6 +94,8 @@ type Call struct {
 	// Paths are the path arguments as the gate judged them. An external
 	// tool finds the same real paths in Arguments.
 	Paths []authority.Path
+	// Version, unless nil, is what the call's turn is about.
+	Version *Version
 
 	// Progress tells the caller how far the work is. The event must not
 	// quote an external program.
@@ -105,6 +108,19 @@ type Call struct {
 	MayCall func(tool string) bool
 	// Declined records that the tool asked a question, which was declined.
 	Declined func()
+}
+
+// A Version is a repository as a change leaves it. The tools that read show it in place of
+// what is on disk, unless a call names a revision.
+type Version struct {
+	// WorkTree is the repository's top, and Dir the part of that which is shared.
+	WorkTree, Dir string
+	// The change starts at the commit Base, if there is one, and ends at Commit. Without that
+	// it ends at what is Staged, or else at the work tree.
+	Base, Commit string
+	Staged       bool
+	// Index, unless empty, is the file that stands in for the repository's index.
+	Index string
 }
 
 // An Event is some progress in a call. A host is sent its text, and a caller in
@@ -266,6 +282,12 @@ type Failure struct {
 // the cause, which may be nil, goes to the owner's log.
 func Fail(code Code, say sentence, cause error) error {
 	return &Failure{code: code, sentence: say, cause: cause}
+}
+
+// Refuse is [Fail] for a built-in tool whose sentence needs facts, such as a count. They
+// must be ones that the tool could have returned, since the caller sees them.
+func Refuse(code Code, format sentence, facts ...any) error {
+	return &Failure{code: code, sentence: sentence(fmt.Sprintf(string(format), facts...))}
 }
 
 // MaxWords bounds a failed tool's own words to the agent's model, in bytes.

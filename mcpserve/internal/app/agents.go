@@ -34,6 +34,9 @@ func (a *App) newAgent(spec *config.Agent, host external.Host) agent.Agent {
 	}
 	p := spec.Provider
 	built.Model, built.LimitFinder = p.Name+"/"+spec.Model.Name, facts
+	if p.IsLocal {
+		built.LocalServer = p.Name
+	}
 	if kind, ok := p.CLI(); ok {
 		built.Client = kind.New(cli.Config{Name: p.Name, Command: p.Command, Env: p.Env, Model: spec.Model.Name, MaxOutputTokens: spec.Model.MaxOutputTokens}, host)
 	} else if key, err := p.Key(os.Getenv); err != nil {

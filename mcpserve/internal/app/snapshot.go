@@ -131,7 +131,7 @@ func (a *App) newRegistry(s *Snapshot, shares *share.Set) *gate.Registry {
 	reading := shared.Options{Shares: shares, Host: s.Host, Secrets: s.Secrets, ShowCredentials: s.Config.ShowCredentials, MaxText: a.Habits.MaxText}
 	s.Reviews = review.Service{
 		Store: s.Store, Runner: a.Runner, Settings: &s.Settings, Shares: shares, Source: reading.DiffSource,
-		Exclude: s.Config.ReviewExclude, Owner: a.Owner,
+		Exclude: s.Config.ReviewExclude, Parallel: s.Config.ReviewParallel, MaxTokens: s.Config.ReviewMaxTokens, Owner: a.Owner,
 	}
 	if len(s.Shares) > 0 {
 		registry.Add(shared.New(reading)...)

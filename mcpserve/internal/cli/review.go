@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/term"
@@ -26,7 +27,8 @@ import (
 type reviewFlags struct {
 	review.Request
 	resultFlags
-	staged, branch, again bool
+	staged, branch, whole, again bool
+	maxTokens                    int
 }
 
 // resultFlags say what to make of a result.
@@ -44,12 +46,13 @@ func (p *program) reviewCommand() command {
 		summary: "Have agents review what is uncommitted or, if nothing is, the branch.\n" +
 			"A branch has one review, which keeps its findings and pays only for what has changed.\n" +
 			"It exits 3 if an open finding reaches --fail-on, and otherwise 1 if the review is incomplete.",
-		example: "mcp-serve review\nmcp-serve review --branch --agent main --agent critic src/\nmcp-serve review --again",
+		example: "mcp-serve review\nmcp-serve review --branch --agent main --agent critic src/\nmcp-serve review --again\nmcp-serve review --whole docs/plan.md",
 		flags: func(fs *flag.FlagSet) {
 			fs.BoolVar(&f.branch, "branch", false, "review all since the branch left the default one, or on that, all that is not pushed")
 			fs.Func("commit", "review only the commit `REV`", setTo(&f.Commit))
 			fs.Func("base", "review all since the branch left `REV`, or a range such as A..B", setTo(&f.Base))
 			fs.BoolVar(&f.staged, "staged", false, "review only what is staged")
+			fs.BoolVar(&f.whole, "whole", false, "review each PATH as it stands, changed or not; a plan is checked against the code")
 			fs.Func("exclude", "skip the files that `GLOB` matches, as in .gitignore; may be repeated", func(glob string) error {
 				f.Exclude = append(f.Exclude, glob)
 				return review.CheckExclusion(glob)
@@ -58,12 +61,19 @@ func (p *program) reviewCommand() command {
 			fs.Func("focus", "say in `TEXT` what the change is meant to do, and what to look at", setTo(&f.Focus))
 			fs.BoolVar(&f.again, "again", false, "repeat the flags that you last gave on this branch")
 			fs.BoolVar(&f.Fresh, "fresh", false, "have the whole change read again, and keep the findings")
+			fs.BoolVar(&f.DryRun, "dry-run", false, "say what would be sent and what that would cost, and ask no model")
+			fs.Func("max-tokens", "stop the round at `N` tokens (default the config's review.max_tokens, or 2000000)", func(value string) (err error) {
+				if f.maxTokens, err = strconv.Atoi(strings.NewReplacer(",", "", "_", "").Replace(value)); err != nil || f.maxTokens < 1 {
+					return errors.New("want a whole number above 0, such as 5000000")
+				}
+				return nil
+			})
 			f.define(fs)
 		},
 		run: func(ctx context.Context, paths []string) error {
 			f.Paths = paths
 			// `git commit -a` gives its hooks an index of its own.
-			owner := review.Owner{Index: os.Getenv("GIT_INDEX_FILE"), Again: f.again}
+			owner := review.Owner{Index: os.Getenv("GIT_INDEX_FILE"), Again: f.again, MaxTokens: f.maxTokens}
 			return p.asOwner(p.hostDir(), &owner, func(a *app.App) error { return p.review(ctx, a, f) })
 		},
 		sub: p.reviewSubcommands(),
@@ -99,13 +109,10 @@ func treeAt(dir string) sessions.Site {
 	return review.TreeAt(dir)
 }
 
-// checkRepository says why the working directory can have no review.
-func checkRepository(a *app.App) error {
-	switch {
-	case a.Snapshot().Project == nil:
+// checkProject says why the working directory can have no review.
+func checkProject(a *app.App) error {
+	if a.Snapshot().Project == nil {
 		return fmt.Errorf("%q is in no approved project; approve the folder that holds it with `mcp-serve init --projects DIR`", a.HostDir)
-	case treeAt(a.HostDir).WorkTree == "":
-		return fmt.Errorf("%q is not in a git repository, so it has no changes to review", a.HostDir)
 	}
 	return nil
 }
@@ -125,11 +132,17 @@ func (p *program) review(ctx context.Context, a *app.App, f reviewFlags) error {
 	if err != nil {
 		return err
 	}
-	result, err := p.runRound(ctx, a, req)
-	if err != nil {
+	told, err := p.runRound(ctx, a, req)
+	switch {
+	case err != nil:
 		return f.explain(err, here)
+	case !f.DryRun:
+		return p.printResult(told.result, f.resultFlags)
+	case f.format == "json":
+		return p.printJSON(format.PlanJSON(told.plan))
 	}
-	return p.printResult(result, f.resultFlags)
+	fmt.Fprint(p.stdout, format.PlanText(told.plan, terminalOf(p.stdout.w, here)))
+	return nil
 }
 
 // printResult returns the error that gives the result's exit code.
@@ -161,8 +174,16 @@ func terminalOf(stdout *os.File, dir string) format.Terminal {
 // request checks what the tool could only refuse in a host's terms.
 func (f reviewFlags) request(a *app.App, here string) (review.Request, error) {
 	req, s := f.Request, a.Snapshot()
-	if err := checkRepository(a); err != nil {
+	switch err := checkProject(a); {
+	case f.DryRun && f.format == "sarif":
+		return req, usageError("--dry-run has no findings to give as SARIF; use --format text or json")
+	case f.whole && len(f.Paths) == 0 && !f.again:
+		return req, usageError("--whole needs a PATH; name the files or folders to review, or . for all of them")
+	case f.whole && len(s.Shares) > 0: // The paths may be in any share.
+	case err != nil:
 		return req, err
+	case treeAt(here).WorkTree == "" && !f.again:
+		return req, fmt.Errorf("%q is not in a git repository, so it has no changes to review; --whole PATH reviews files as they stand", a.HostDir)
 	}
 	if !s.Offers("review") || !s.Offers("shared_diff") {
 		return req, errors.New("this needs the built-in tools review and shared_diff; `mcp-serve expose --builtins` adds them, and `mcp-serve tools` shows what is in the way")
@@ -177,6 +198,9 @@ func (f reviewFlags) request(a *app.App, here string) (review.Request, error) {
 	}
 	if f.branch {
 		req.Branch = &f.branch
+	}
+	if f.whole {
+		req.Whole = &f.whole
 	}
 	req.Paths = nil
 	for _, path := range f.Paths {
@@ -207,26 +231,29 @@ func (f reviewFlags) explain(err error, here string) error {
 	if i < 0 {
 		return fmt.Errorf("%s: a PATH is outside the project, hidden from reviewers, or on neither side of the change; leave it out, and the review names what is hidden", review.Some(f.Paths))
 	}
+	if f.whole {
+		return fmt.Errorf("%q names no file", f.Paths[i])
+	}
 	if near, ok := suggest.Closest(f.Paths[i], []string{"list", "show", "dismiss", "restore"}); ok {
 		return unknownCommand(f.Paths[i], []string{near})
 	}
 	return fmt.Errorf("%q names no file on either side of the change; if it is a revision, --commit REV reviews that commit, and --base REV all since", f.Paths[i])
 }
 
-// runRound calls the tool as a host would, and returns the whole result, of which
+// runRound calls the tool as a host would. Its progress has the whole result or plan, of which
 // the tool's answer is only a page.
-func (p *program) runRound(ctx context.Context, a *app.App, req review.Request) (review.Result, error) {
+func (p *program) runRound(ctx context.Context, a *app.App, req review.Request) (*reviewProgress, error) {
 	token, clientID, err := authenticate(a.Dir)
 	if err != nil {
-		return review.Result{}, err
+		return nil, err
 	}
 	s, err := newServer(a, token, clientID)
 	if err != nil {
-		return review.Result{}, err
+		return nil, err
 	}
 	progress := &reviewProgress{status: p.newStatusLine()}
 	arguments, _ := json.Marshal(req) // It holds only strings and truth values.
 	_, err = s.CallLocally(ctx, review.ToolName, arguments, progress.show)
 	progress.stop()
-	return progress.result, err
+	return progress, err
 }

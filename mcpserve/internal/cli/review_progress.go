@@ -18,6 +18,7 @@ type reviewProgress struct {
 
 	mu       sync.Mutex
 	result   review.Result
+	plan     review.Plan
 	agents   []string
 	doing    []string // by agent
 	reported int
@@ -45,6 +46,8 @@ func (p *reviewProgress) show(e tool.Event) {
 		p.update(e.Agent, e)
 	case review.Judged:
 		p.result = *e.Result
+	case review.Planned:
+		p.plan = *e.Plan
 	default: // It is the heartbeat, or the wait for another round.
 		p.draw(e.String())
 	}

@@ -70,12 +70,11 @@ func (p *program) reviewSubcommands() []command {
 
 func (p *program) listReviews(ctx context.Context, store *sessions.Store) error {
 	repository := treeAt(p.hostDir()).Repository
-	if repository == "" {
-		return fmt.Errorf("%q is not in a git repository, so it has no reviews", p.hostDir())
-	}
-	results, err := review.List(ctx, store.All(), repository)
+	results, err := review.List(ctx, store.All(), cmp.Or(repository, realDir(p.hostDir()))) // A plain folder can have had a review of whole files.
 	if err != nil {
 		return err
+	} else if repository == "" && results == nil {
+		return fmt.Errorf("%q is not in a git repository, and has no reviews", p.hostDir())
 	}
 	return list(p, "ID\tBRANCH\tTIME\tVERDICT\tOPEN\tCOST", rowsOf(results, newReviewRow))
 }
@@ -118,7 +117,7 @@ func (p *program) storedResult(ctx context.Context, store *sessions.Store, id st
 	}
 	err = p.asOwner(dir, new(review.Owner), func(a *app.App) error {
 		reviews := a.Snapshot().Reviews
-		if err := checkRepository(a); err != nil && (id == "" || len(a.Snapshot().Shares) == 0) {
+		if err := checkProject(a); err != nil && (id == "" || len(a.Snapshot().Shares) == 0) {
 			return err
 		}
 		if id != "" {
@@ -194,7 +193,7 @@ func (p *program) dismiss(ctx context.Context, a *app.App, id, reason string, te
 		f = shown.Findings[0]
 	}
 	if team {
-		top := treeAt(p.workTreeFor(stored)).WorkTree
+		top := cmp.Or(treeAt(p.workTreeFor(stored)).WorkTree, stored.WorkTree)
 		if err == nil {
 			err = review.TellTeam(top, shown.Findings[0], reason)
 		}

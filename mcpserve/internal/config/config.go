@@ -59,7 +59,10 @@ type Config struct {
 	Projects []string
 	// ReviewExclude has the globs that every review skips.
 	ReviewExclude []string
-	Commands      []command.Spec
+	// ReviewParallel and ReviewMaxTokens are zero unless the file sets them.
+	ReviewParallel, ReviewMaxTokens int
+
+	Commands []command.Spec
 	// Upstreams lack their keys until [Config.ReadUpstreamKeys] is called.
 	Upstreams    []upstream.Spec
 	upstreamKeys map[string]keySource
@@ -94,7 +97,9 @@ type document struct {
 	Commands  map[string]commandEntry  `key:"commands"`
 	Upstreams map[string]upstreamEntry `key:"upstreams"`
 	Review    struct {
-		Exclude []string `key:"exclude"`
+		Exclude   []string    `key:"exclude"`
+		Parallel  parallelism `key:"parallel"`
+		MaxTokens count       `key:"max_tokens"`
 	} `key:"review"`
 	PermissionRules struct {
 		Deny  []string `key:"deny"`
@@ -163,6 +168,7 @@ func load(o Options, data []byte) (*Config, error) {
 	}
 	l.File = o.File
 	l.ReadOnlyPrompts = l.doc.MCPServer.ReadOnlyPrompts
+	l.ReviewParallel, l.ReviewMaxTokens = int(l.doc.Review.Parallel), int(l.doc.Review.MaxTokens)
 	l.ShowCredentials = !l.doc.MaskSecrets
 	l.AuditRetentionDays = int(cmp.Or(l.doc.AuditRetentionDays, defaultAuditRetentionDays))
 

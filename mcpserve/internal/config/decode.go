@@ -299,6 +299,15 @@ func (d *days) decodeFrom(n node) error {
 	return err
 }
 
+// A parallelism is a count of turns that leaves a server room for others.
+type parallelism int
+
+func (p *parallelism) decodeFrom(n node) error {
+	i, err := n.wholeNumber(1, 32)
+	*p = parallelism(i)
+	return err
+}
+
 type exitCodes []int
 
 func (c *exitCodes) decodeFrom(n node) error {

@@ -28,6 +28,8 @@ type Provider struct {
 
 	// ContextTokens is what a preset assumes of a model whose size is unknown, or zero.
 	ContextTokens int
+	// IsLocal is set for the preset of a server that people run themselves.
+	IsLocal bool
 }
 
 // MaskedURL is BaseURL without its query, which may hold a key.
@@ -119,7 +121,7 @@ func (l *loader) register(p Provider) {
 func preset(name string) (Provider, bool) {
 	for _, p := range provider.Presets() {
 		if p.Name == name {
-			return Provider{Name: name, API: p.API, BaseURL: p.BaseURL, KeyEnv: p.KeyEnv, ContextTokens: p.ContextTokens}, true
+			return Provider{Name: name, API: p.API, BaseURL: p.BaseURL, KeyEnv: p.KeyEnv, ContextTokens: p.ContextTokens, IsLocal: p.IsLocal()}, true
 		}
 	}
 	return Provider{Name: name}, false

@@ -152,7 +152,7 @@ func (s *Server) promptSend(ctx context.Context, req *request) (tool.Result, err
 		Caller:    req.caller,
 		SessionID: req.input.SessionID,
 		Text:      req.input.Prompt,
-		ReadOnly:  s.promisedReadOnly.Load(),
+		Only:      s.promisedTools(),
 		Progress:  req.report,
 	})
 	if err != nil {
@@ -232,4 +232,12 @@ func (s *Server) toolCall(ctx context.Context, req *request) (tool.Result, error
 		Adapt:     s.adapt,
 		Progress:  req.report,
 	})
+}
+
+// promisedTools keeps a turn to the tools that only read, if the host was told that it would be.
+func (s *Server) promisedTools() func(*tool.Tool) bool {
+	if s.promisedReadOnly.Load() {
+		return (*tool.Tool).OnlyReads
+	}
+	return nil
 }

@@ -38,6 +38,9 @@ type Source struct {
 	Env []string
 	// Index, unless empty, is the file that stands in for the repository's index.
 	Index string
+	// MayBePlain also takes a share that is in no repository. It has no changes, but
+	// its files can be had whole.
+	MayBePlain bool
 }
 
 // Hides returns a test of whether a path in the work tree at top is hidden today.
@@ -105,7 +108,11 @@ func (s Source) open(ctx context.Context) (*Checkout, error) {
 		if c.onDisk = missing == nil; !c.folder.SharesHistoryAt(abs) {
 			return nil, errUnsharedRepository
 		}
-		if c.repo, err = git.Open(ctx, s.Env, abs); err != nil {
+		var plain string
+		if s.MayBePlain {
+			plain = c.folder.Dir()
+		}
+		if c.repo, err = git.Open(ctx, s.Env, abs, plain); err != nil {
 			return nil, err
 		}
 		c.path, c.shared = below(c.repo.Top, abs), below(c.repo.Top, c.folder.Dir())
@@ -116,6 +123,12 @@ func (s Source) open(ctx context.Context) (*Checkout, error) {
 
 // Top is the top directory of the work tree.
 func (c *Checkout) Top() string { return c.repo.Top }
+
+// IsPlain reports whether the share is in no repository.
+func (c *Checkout) IsPlain() bool { return c.repo.Plain }
+
+// Shared is the part of the repository that is in the share.
+func (c *Checkout) Shared() string { return c.shared }
 
 // Path is the source's own.
 func (c *Checkout) Path() string { return c.path }
@@ -267,9 +280,11 @@ func (c *Checkout) linkTarget(link, target string) (string, error) {
 }
 
 // show returns a path as the other shared tools give and take it.
-func (c *Checkout) show(path string) string {
-	rel, _ := c.inShare(path)
-	return c.clean(share.Quote(filepath.Join(c.folder.Name(), rel)))
+func (c *Checkout) show(path string) string { return c.clean(share.Quote(c.named(path))) }
+
+// named puts the share's name before a path that is in it.
+func (c *Checkout) named(path string) string {
+	return filepath.Join(c.folder.Name(), below(c.folder.Dir(), filepath.Join(c.repo.Top, path)))
 }
 
 func (c *Checkout) clean(s string) string { return string(c.Masks.Clean([]byte(s))) }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/notebook"
 	"openprogram.internal/runtime/internal/text"
 	"openprogram.internal/runtime/share"
 )
@@ -38,6 +39,8 @@ type File struct {
 	Hunks []git.Hunk
 	// NotUTF8 means that some bytes were read as Windows-1252, which is a guess.
 	NotUTF8 bool
+	// LinksTo is where a symlink leads. Only [Checkout.Unchanged] gives it.
+	LinksTo string
 	Facts
 }
 
@@ -109,6 +112,9 @@ func (c *Checkout) describe(p *pair) File {
 	f.NotUTF8 = text.IsGuessed(p.old.content) || text.IsGuessed(p.new.content)
 	if oldText == newText && p.old.content != p.new.content {
 		f.Notes = append(f.Notes, "only line endings, encoding or masked credentials differ")
+	}
+	if p.dropsOutputs {
+		f.Texts = git.Texts{Old: notebook.WithoutOutputs(oldText), New: notebook.WithoutOutputs(newText)}
 	}
 	return f
 }
@@ -196,9 +202,9 @@ func (c *Checkout) Compare(ctx context.Context, pairs []git.Texts, contextLines 
 	return c.repo.Hunks(ctx, pairs, contextLines)
 }
 
-// Unchanged returns files as they are at the end of a span, with that text on both
-// sides. A file that is not there is empty. One that is hidden, binary, unreadable
-// or over the limits of a diff is left out.
+// Unchanged returns files as a survey would have them at the end of a span, with that text
+// on both sides. A file that is not there is empty. One that is hidden, or is a folder, is
+// left out.
 func (c *Checkout) Unchanged(ctx context.Context, span Span, paths []string) (files []File, _ error) {
 	var visible []string
 	for _, path := range paths {
@@ -218,14 +224,18 @@ func (c *Checkout) Unchanged(ctx context.Context, span Span, paths []string) (fi
 	var pairs []*pair
 	for _, path := range visible {
 		entry := cmp.Or(found[path], git.Entry{Path: path})
-		if !c.aliases[path] && slices.Contains([]git.Mode{"", git.Regular, git.Executable}, entry.Mode) {
-			pairs = append(pairs, newPair(git.Change{New: entry}))
+		if !c.aliases[path] && !isDir(entry) {
+			p := newPair(git.Change{New: entry})
+			p.dropsOutputs, pairs = notebook.Is(path), append(pairs, p)
 		}
 	}
 	err = c.load(ctx, pairs, span.ToWorkTree())
 	for _, p := range pairs {
-		if f := c.describe(p); f.Omission == "" {
-			f.Status, f.Notes, f.Texts.Old = "", nil, f.Texts.New
+		f, hidden := c.describe(p), error(nil)
+		if f.Status, f.Notes, f.Texts.Old = "", nil, f.Texts.New; p.hasLink() {
+			f.LinksTo, hidden = c.linkTarget(f.Path, p.new.content)
+		}
+		if hidden == nil {
 			files = append(files, f)
 		}
 	}
@@ -239,7 +249,13 @@ func (c *Checkout) atEnd(ctx context.Context, span Span, paths []string) (map[st
 	}
 	found := map[string]git.Entry{}
 	for _, path := range paths {
-		if _, err := os.Lstat(filepath.Join(c.repo.Top, path)); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		switch info, err := os.Lstat(filepath.Join(c.repo.Top, path)); {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		case err == nil && info.IsDir():
+			found[path] = git.Entry{Path: path, Mode: git.Directory}
+		case err == nil && info.Mode()&fs.ModeSymlink != 0:
+			found[path] = git.Entry{Path: path, Mode: git.Symlink}
+		default:
 			found[path] = git.Entry{Path: path, Mode: git.Regular} // Whatever else it is will fail to be read.
 		}
 	}
@@ -255,7 +271,7 @@ func (c *Checkout) HasAll(ctx context.Context, span Span, paths []string) (bool,
 		return err
 	}
 	err := strike(c.atEnd(ctx, span, missing))
-	if err == nil && span.ToWorkTree() {
+	if err == nil && span.ToWorkTree() && !span.Whole {
 		err = strike(c.repo.Lookup(ctx, "", missing...))
 	}
 	if err == nil && span.From != "" {

@@ -42,6 +42,15 @@ func (s Source) Log(ctx context.Context, revision string, skip, limit int) (Log,
 	})
 }
 
+// Messages returns those of the newest commits of a span that changed a path.
+func (c *Checkout) Messages(ctx context.Context, span Span, path string, limit int) ([]git.Commit, error) {
+	if span.Head == span.From || span.Whole {
+		return nil, nil
+	}
+	commits, err := c.repo.Log(ctx, git.LogQuery{Tip: span.Head, Without: span.From, Path: path, Limit: limit})
+	return c.log(commits, false).Commits, err
+}
+
 func (c *Checkout) logRange(ctx context.Context, revision string) (without, tip git.ID, err error) {
 	from, to, isRange := splitRange(revision)
 	switch {
@@ -81,11 +90,11 @@ const (
 	maxLinks = 8
 )
 
-// Read returns the source's file as a revision has it. The bytes are neither
-// decoded nor masked.
+// Read returns the source's file as a revision has it, or without one as it is staged. The
+// bytes are neither decoded nor masked.
 func (s Source) Read(ctx context.Context, revision string) (string, error) {
 	return Look(ctx, s, func(ctx context.Context, c *Checkout) (string, error) {
-		commit, err := c.repo.Resolve(ctx, revision)
+		commit, err := c.commitOrIndex(ctx, revision)
 		if err != nil {
 			return "", err
 		}
@@ -109,6 +118,13 @@ func (s Source) Read(ctx context.Context, revision string) (string, error) {
 		}
 		return "", errNotFound
 	})
+}
+
+func (c *Checkout) commitOrIndex(ctx context.Context, revision string) (git.ID, error) {
+	if revision == "" {
+		return "", nil
+	}
+	return c.repo.Resolve(ctx, revision)
 }
 
 func (c *Checkout) blob(ctx context.Context, entry git.Entry) (string, error) {

@@ -19,6 +19,8 @@ import (
 const (
 	maxFileBytes = 4 << 20
 	maxDiffBytes = 32 << 20
+	// Most of a large notebook is plots, which are dropped.
+	maxNotebookBytes = maxDiffBytes / 2
 )
 
 // A pair is a change with the content of its two versions.
@@ -29,6 +31,8 @@ type pair struct {
 	// facts are what a survey has found out, or zero.
 	facts   Facts
 	remarks []string
+	// dropsOutputs marks a notebook of which only the cells are wanted.
+	dropsOutputs bool
 }
 
 func newPair(change git.Change) *pair {
@@ -60,6 +64,11 @@ func (p *pair) hasLink() bool { return p.old.Mode == git.Symlink || p.new.Mode =
 
 func (p *pair) size() int64 { return p.old.size + p.new.size }
 
+func (p *pair) isTooLarge() bool {
+	size := max(p.old.size, p.new.size)
+	return size > maxNotebookBytes || size > maxFileBytes && !p.dropsOutputs
+}
+
 // isUnchangedInLFS reports whether the file in the work tree is the very one
 // that the old version, a Git LFS pointer, stands for.
 func (p *pair) isUnchangedInLFS() bool {
@@ -76,9 +85,9 @@ func (c *Checkout) load(ctx context.Context, pairs []*pair, toWorkTree bool) err
 		return err
 	}
 	chosen := choose(pairs)
-	err := c.read(ctx, chosen, maxFileBytes)
+	err := c.read(ctx, chosen, maxNotebookBytes)
 	for _, p := range chosen {
-		if slices.ContainsFunc(p.sides(), func(side *version) bool { return !side.loaded }) {
+		if slices.ContainsFunc(p.sides(), func(side *version) bool { return !side.loaded }) || p.isTooLarge() { // It may have grown since.
 			p.omission = Unreadable
 		}
 	}
@@ -133,7 +142,7 @@ func choose(pairs []*pair) (chosen []*pair) {
 	for _, p := range slices.SortedStableFunc(slices.Values(pairs), func(a, b *pair) int { return cmp.Compare(a.size(), b.size()) }) {
 		switch {
 		case p.omission != "":
-		case max(p.old.size, p.new.size) > maxFileBytes:
+		case p.isTooLarge():
 			p.omission = TooLarge
 		case p.size() > room:
 			p.omission = NoRoom

@@ -22,6 +22,8 @@ type Subject struct {
 	Commit string
 	// Pin, unless zero, takes the place of Base.
 	Pin Pin
+	// Whole, in place of all the rest, compares the work tree with nothing.
+	Whole bool
 }
 
 // A Pin holds the start of a comparison while its author goes on committing.
@@ -38,6 +40,16 @@ type Span struct {
 	Head git.ID
 	// Left names the branch that Head left at From, unless the caller named it.
 	Left string
+	// Whole is the subject's.
+	Whole bool
+}
+
+// Base is the commit whose attributes and rules hold for a span, if there is one.
+func (s Span) Base() git.ID {
+	if s.Whole {
+		return s.Head
+	}
+	return s.From
 }
 
 // Span turns a subject into commits. It covers all that is shared, whatever the
@@ -46,7 +58,10 @@ func (c *Checkout) Span(ctx context.Context, s Subject) (span Span, err error) {
 	if s, err = s.checked(); err != nil {
 		return span, err
 	}
-	span.Comparison = git.Comparison{Staged: s.Staged, Path: c.shared}
+	if c.repo.Plain && !s.Whole {
+		return span, git.ErrNoRepository
+	}
+	span.Comparison, span.Whole = git.Comparison{Staged: s.Staged, Path: c.shared}, s.Whole
 	if end := s.Commit + s.Head; end != "" {
 		span.To, err = c.repo.Resolve(ctx, end)
 		span.Head = span.To
@@ -56,7 +71,7 @@ func (c *Checkout) Span(ctx context.Context, s Subject) (span Span, err error) {
 
 	var left git.Branch
 	switch {
-	case err != nil:
+	case err != nil, s.Whole:
 	case s.Commit != "":
 		span.From, err = c.repo.Parent(ctx, span.To)
 	case span.Head == "" && s.Base != "":
@@ -84,6 +99,8 @@ func (s Subject) checked() (Subject, error) {
 		s.Base, s.Head = from, to
 	}
 	switch {
+	case s.Whole && s != Subject{Whole: true}:
+		return s, tool.Fail(tool.InvalidValue, "whole takes files as they stand, so it cannot go with base, head, commit, branch or staged; leave one out", nil)
 	case s.Commit != "" && s != Subject{Commit: s.Commit}:
 		return s, tool.Fail(tool.InvalidValue, "commit names both ends of the change, so it cannot go with base, head, branch or staged; leave one out", nil)
 	case s.Branch && s.Base != "":

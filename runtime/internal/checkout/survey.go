@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/notebook"
 	"openprogram.internal/runtime/internal/sniff"
 	"openprogram.internal/runtime/share"
 )
@@ -25,7 +26,7 @@ type Facts struct {
 	Media bool
 	// Executable is of the new version.
 	Executable bool
-	// OldStart is the first few lines of the old version, if that is text.
+	// OldStart is the first few lines of the old version, or of a whole file, if that is text.
 	OldStart string
 }
 
@@ -42,9 +43,12 @@ const (
 // Survey is [Source.Diff] for a reader who has to account for every path. It has
 // no hunks, but it has the [Facts], and the changes that only git's status lists.
 // Files that are not wanted, by their names and attributes, are not read, except
-// links, whose targets may hide them.
+// links, whose targets may hide them. A notebook comes without its outputs.
 func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted func(File) bool) (Diff, error) {
 	within := scopeOf(paths...)
+	if span.Whole { // There is no rename to be found elsewhere.
+		span.Path = git.CommonPath(paths)
+	}
 	changes, err := c.changes(ctx, span.Comparison)
 	var extra unlisted
 	if err == nil && span.ToWorkTree() {
@@ -55,13 +59,13 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 	}
 	d, pairs, err := c.begin(span, changes, within)
 	if err == nil {
-		err = c.addMarks(ctx, span.From, pairs)
+		err = c.addMarks(ctx, span.Base(), pairs)
 	}
 	if err != nil {
 		return Diff{}, err
 	}
 	for _, p := range pairs {
-		p.facts.OnlyPoints = !p.Conflicted && len(p.sides()) == 0
+		p.facts.OnlyPoints, p.dropsOutputs = !p.Conflicted && len(p.sides()) == 0, notebook.Is(p.Path())
 		if !p.hasLink() && !wanted(File{Path: p.Path(), OldPath: p.OldPath(), Facts: p.facts}) {
 			p.omission = Unwanted
 		}
@@ -84,7 +88,7 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 			p.remarks = []string{"as it is staged; the working tree lacks this change"}
 		}
 		p.noteUntracking()
-		c.addKind(p)
+		c.addKind(p, span)
 	}
 	return d, c.fill(&d, pairs)
 }
@@ -227,12 +231,16 @@ func (c *Checkout) addMarks(ctx context.Context, commit git.ID, pairs []*pair) e
 }
 
 // addKind adds the facts that come from a pair's content.
-func (c *Checkout) addKind(p *pair) {
+func (c *Checkout) addKind(p *pair, span Span) {
 	// A pointer stands for whatever the other version is.
 	sides := slices.DeleteFunc(p.sides(), (*version).isLFSPointer)
 	p.facts.Media = len(sides) > 0 && !slices.ContainsFunc(sides, func(side *version) bool { return !sniff.IsMedia(side.start()) })
 	p.facts.Executable = p.New.Mode == git.Executable
-	if decoded, err := c.Masks.Decode(p.old.start()); err == nil {
+	base := &p.old
+	if span.Whole {
+		base = &p.new
+	}
+	if decoded, err := c.Masks.Decode(base.start()); err == nil {
 		p.facts.OldStart = string(decoded)
 	}
 }

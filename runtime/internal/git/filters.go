@@ -56,7 +56,7 @@ func (r *Repository) settleFiltered(ctx context.Context, changes []Change) ([]Ch
 		return changes, nil
 	}
 	settled := map[string]ID{}
-	err := r.eachStamp(ctx, commonPath(paths), func(e Entry, stamp string) {
+	err := r.eachStamp(ctx, CommonPath(paths), func(e Entry, stamp string) {
 		if stamps[e.Path] == stamp {
 			settled[e.Path] = e.ID
 		}

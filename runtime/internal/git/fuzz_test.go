@@ -62,8 +62,13 @@ func FuzzBlobs(f *testing.F) {
 	f.Add(someID + " tree 1\na\n")
 	f.Add(someID + " blob 9223372036854775807\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = parseBlobs(bufio.NewReader(strings.NewReader(text)), 1<<20) // It must not panic.
-		blobs, err := parseBlobs(bufio.NewReader(strings.NewReader(fmt.Sprintf("%s blob %d\n%s\nnext blob 1\nx\n", someID, len(text), text))), 50)
+		_ = parseBlobs(bufio.NewReader(strings.NewReader(text)), 1<<20, func(ID, []byte) error { return nil }) // It must not panic.
+		blobs := map[ID]string{}
+		out := fmt.Sprintf("%s blob %d\n%s\nnext blob 1\nx\n", someID, len(text), text)
+		err := parseBlobs(bufio.NewReader(strings.NewReader(out)), 50, func(id ID, content []byte) error {
+			blobs[id] = string(content)
+			return nil
+		})
 		if err != nil || len(blobs) != 2 || blobs[someID] != text[:min(len(text), 50)] || blobs["next"] != "x" {
 			t.Errorf("got %q, %v", blobs, err)
 		}

@@ -97,7 +97,7 @@ func (r *Repository) Head(ctx context.Context) (ID, error) {
 // Branch returns the branch that is checked out, or "" if the head is detached.
 func (r *Repository) Branch(ctx context.Context) (string, error) {
 	ref, err := r.command("symbolic-ref", "--quiet", "HEAD").line(ctx)
-	if saysNo(err) {
+	if saysNo(err) || r.Plain {
 		return "", nil
 	}
 	return strings.TrimPrefix(ref, "refs/heads/"), err

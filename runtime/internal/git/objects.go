@@ -44,7 +44,11 @@ func (r *Repository) Lookup(ctx context.Context, commit ID, paths ...string) (ma
 	if len(found) == len(wanted) {
 		return found, nil
 	}
-	return found, r.eachEntry(ctx, commit, commonPath(paths), func(e Entry) {
+	const maxArguments = 100 << 10 // bytes
+	if wanted[""] || len(strings.Join(paths, " ")) > maxArguments {
+		paths = []string{CommonPath(paths)}
+	}
+	return found, r.EachEntry(ctx, commit, paths, func(e Entry) {
 		for ; e.Path != ""; e = (Entry{Path: Dir(e.Path), Mode: Directory}) {
 			if wanted[e.Path] {
 				found[e.Path] = e
@@ -56,8 +60,8 @@ func (r *Repository) Lookup(ctx context.Context, commit ID, paths ...string) (ma
 // Dir returns the folder that holds a path. The top is "".
 func Dir(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }
 
-// commonPath returns the longest path that all the others are at or below.
-func commonPath(paths []string) string {
+// CommonPath returns the longest path that all the others are at or below.
+func CommonPath(paths []string) string {
 	common := paths[0]
 	for _, path := range paths {
 		for !Within(common, path) {
@@ -74,7 +78,7 @@ func Within(dir, path string) bool {
 
 // Submodules returns those that the index has at or below path.
 func (r *Repository) Submodules(ctx context.Context, path string) (found []Entry, _ error) {
-	err := r.eachEntry(ctx, "", path, func(e Entry) {
+	err := r.EachEntry(ctx, "", []string{path}, func(e Entry) {
 		if e.Mode == Submodule {
 			found = append(found, e)
 		}
@@ -82,15 +86,16 @@ func (r *Repository) Submodules(ctx context.Context, path string) (found []Entry
 	return found, err
 }
 
-// eachEntry visits the files at or below path, in a commit or else in the index. It
-// keeps no list, since there may be millions.
-func (r *Repository) eachEntry(ctx context.Context, commit ID, path string, visit func(Entry)) error {
-	list := r.listFiles(path, "--stage")
+// EachEntry visits the files at or below some paths, in a commit or else in the index. It
+// keeps no list, since there may be millions. The top must be the only path, if it is one.
+func (r *Repository) EachEntry(ctx context.Context, commit ID, paths []string, visit func(Entry)) error {
+	list := r.listFiles(paths[0], "--stage")
 	if commit != "" {
-		list = r.command(append([]string{"ls-tree", "-z", "-r", string(commit)}, pathspec(path)...)...)
+		list = r.command(append([]string{"ls-tree", "-z", "-r", string(commit)}, pathspec(paths[0])...)...)
 	} else if err := r.copyIndex(); err != nil {
 		return err
 	}
+	list.argv = append(list.argv, paths[1:]...)
 	return list.stream(ctx, func(stdout *bufio.Reader) error {
 		for {
 			record, err := stdout.ReadString(0)
@@ -140,36 +145,44 @@ func (r *Repository) Sizes(ctx context.Context, ids []ID) (map[ID]int64, error) 
 
 // Blobs returns at most the first so many bytes of blobs that [Repository.Sizes]
 // has found.
-func (r *Repository) Blobs(ctx context.Context, ids []ID, most int64) (blobs map[ID]string, _ error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	err := catFile(r, "--batch", ids).stream(ctx, func(stdout *bufio.Reader) (err error) {
-		blobs, err = parseBlobs(stdout, most)
-		return err
+func (r *Repository) Blobs(ctx context.Context, ids []ID, most int64) (map[ID]string, error) {
+	blobs := map[ID]string{}
+	return blobs, r.EachBlob(ctx, ids, most, func(id ID, content []byte) error {
+		blobs[id] = string(content)
+		return nil
 	})
-	return blobs, err
+}
+
+// EachBlob is [Repository.Blobs] for more than could be held at once. It visits them in
+// order, and the content is valid only during the visit.
+func (r *Repository) EachBlob(ctx context.Context, ids []ID, most int64, visit func(id ID, content []byte) error) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	return catFile(r, "--batch", ids).stream(ctx, func(stdout *bufio.Reader) error { return parseBlobs(stdout, most, visit) })
 }
 
 // parseBlobs reads a header, the content and a newline for each blob.
-func parseBlobs(out *bufio.Reader, most int64) (map[ID]string, error) {
-	blobs := map[ID]string{}
+func parseBlobs(out *bufio.Reader, most int64, visit func(ID, []byte) error) error {
+	var kept []byte
 	for {
 		header, err := out.ReadString('\n')
 		if err != nil {
-			return blobs, unlessEOF(err)
+			return unlessEOF(err)
 		}
 		id, size, ok := parseBlobHeader(header)
 		if !ok {
-			return nil, errOutput
+			return errOutput
 		}
-		kept := make([]byte, min(size, most))
+		kept = append(kept[:0], make([]byte, min(size, most))...)
 		_, readErr := io.ReadFull(out, kept)
 		_, skipErr := io.CopyN(io.Discard, out, size-int64(len(kept))+1)
 		if readErr != nil || skipErr != nil {
-			return nil, errOutput
+			return errOutput
 		}
-		blobs[id] = string(kept)
+		if err := visit(id, kept); err != nil {
+			return err
+		}
 	}
 }
 

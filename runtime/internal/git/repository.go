@@ -47,6 +47,8 @@ var (
 type Repository struct {
 	// Top is the top directory of the work tree.
 	Top string
+	// Plain means that it is only a folder, read as one in which nothing has been committed.
+	Plain bool
 
 	program  string
 	path     string // the PATH variable, which a wrapper around git may need
@@ -58,15 +60,17 @@ type Repository struct {
 }
 
 // Open finds the repository that holds dir, an absolute path without symlinks
-// that need not exist. The environment env finds git and the owner's own
-// settings, and must hold no secret.
-func Open(ctx context.Context, env []string, dir string) (*Repository, error) {
+// that need not exist. If none does, it takes the folder plain, unless that is empty.
+// The environment env finds git and the owner's own settings, and must hold no secret.
+func Open(ctx context.Context, env []string, dir, plain string) (*Repository, error) {
 	program, _, err := child.Program{Argv: []string{"git"}, Env: env, Dir: "/"}.Locate()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotInstalled, err)
 	}
 	top, dirs, err := discover(dir)
-	if err != nil {
+	if errors.Is(err, ErrNoRepository) && plain != "" {
+		return open(ctx, program, env, plain, worktree.GitDirs{})
+	} else if err != nil {
 		return nil, err
 	}
 	if err := checkObjects(ctx, filepath.Join(dirs.Common, "objects")); err != nil {
@@ -95,17 +99,23 @@ func (r *Repository) OpenSubmodule(ctx context.Context, env []string, path strin
 }
 
 func open(ctx context.Context, program string, env []string, top string, dirs worktree.GitDirs) (_ *Repository, err error) {
-	r := &Repository{Top: top, program: program, real: dirs, index: filepath.Join(dirs.Own, "index")}
+	r := &Repository{Top: top, Plain: dirs.Own == "", program: program, real: dirs}
 	if i := slices.IndexFunc(env, isPathVariable); i >= 0 {
 		r.path = env[i]
-	}
-	if r.settings, err = readSettings(ctx, r.program, env, r.real.Own); err != nil {
-		return nil, err
 	}
 	if r.temp, err = os.MkdirTemp("", "mcp-serve-"); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoTempDir, err)
 	}
-	if err := r.buildStandIn(); err != nil {
+	if r.Plain {
+		err = r.buildEmpty()
+	}
+	if r.index = filepath.Join(r.real.Own, "index"); err == nil {
+		r.settings, err = readSettings(ctx, r.program, env, r.real.Own)
+	}
+	if err == nil {
+		err = r.buildStandIn()
+	}
+	if err != nil {
 		r.Close()
 		return nil, err
 	}
@@ -116,7 +126,7 @@ func open(ctx context.Context, program string, env []string, top string, dirs wo
 // that is nested in it.
 func (r *Repository) Holds(dir string) bool {
 	top, _, err := discover(dir)
-	return err == nil && top == r.Top
+	return err == nil && top == r.Top || r.Plain && errors.Is(err, ErrNoRepository)
 }
 
 // UseIndex reads another file as the index, as GIT_INDEX_FILE has git do. A

@@ -41,6 +41,16 @@ func (r *Repository) buildStandIn() error {
 	return errors.Join(err, mirror(r.real.Own, r.standIn.Own, isHead, copyFile))
 }
 
+// buildEmpty gives a plain folder a git directory, with no commit in it.
+func (r *Repository) buildEmpty() error {
+	dir, err := filepath.Abs(filepath.Join(r.temp, "empty", ".git"))
+	r.real = worktree.GitDirs{Own: dir, Common: dir}
+	return errors.Join(err,
+		writeFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n")),
+		os.Mkdir(filepath.Join(dir, "objects"), 0o700),
+		os.Mkdir(filepath.Join(dir, "refs"), 0o700))
+}
+
 // copyIndex gives the stand-in an index that git is free to rewrite.
 func (r *Repository) copyIndex() error {
 	index := filepath.Join(r.standIn.Own, "index")

@@ -54,6 +54,12 @@ func remarks(r review.Result) (notes []string) {
 	if len(r.NotUTF8) > 0 {
 		notes = append(notes, "A file that is not UTF-8 was read as Windows-1252, so reviewers may have seen wrong letters in "+review.Some(r.NotUTF8)+".")
 	}
+	if len(r.CutRules) > 0 {
+		notes = append(notes, "The rules in "+review.Some(r.CutRules)+" were cut to fit the model's context.")
+	}
+	if len(r.UnreadableRules) > 0 {
+		notes = append(notes, "The rules in "+review.Some(r.UnreadableRules)+" could not be read, so reviewers lack them. Commit such a file as plain text under 4 MiB, with no NUL.")
+	}
 	if r.Uncovered {
 		notes = append(notes, "The branch also has commits that no round has covered; --branch (branch: true) reviews them.")
 	}

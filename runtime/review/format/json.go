@@ -37,6 +37,7 @@ type (
 		Line     int                    `json:"line"`
 		Quote    string                 `json:"quote"`
 		EndLine  int                    `json:"end_line"`
+		Fix      string                 `json:"fix,omitempty"`
 		Outside  bool                   `json:"outside,omitempty"`
 		Stale    bool                   `json:"stale,omitempty"`
 		Reports  []jsonReport           `json:"reports"`
@@ -121,7 +122,7 @@ func newJSON(r review.Result, to reader) jsonResult {
 		}
 		j.Findings = append(j.Findings, jsonFinding{
 			ID: f.ID, Status: f.Status, Severity: f.Severity, Path: f.Path, Line: f.Line, EndLine: f.EndLine(), Quote: f.Quote,
-			Outside: f.Outside, Stale: f.Stale && f.Status != sessions.Fixed, Reports: reports,
+			Fix: f.Suggestion(), Outside: f.Outside, Stale: f.Stale && f.Status != sessions.Fixed, Reports: reports,
 		})
 	}
 	return j
@@ -153,6 +154,7 @@ func (r *jsonResult) cut(offset, limit int) {
 	findings, files, skipped = from(findings, offset), from(files, offset-len(findings)), from(skipped, offset-needed)
 	if len(findings) > 0 && fitting(findings, room) == 0 {
 		f := &findings[0]
+		f.Fix = "" // Half of one would mislead.
 		texts := []*string{&f.Quote}
 		for i := range f.Reports {
 			texts = append(texts, &f.Reports[i].Title, &f.Reports[i].Detail)

@@ -26,11 +26,7 @@ type Terminal struct {
 
 // Text is for a person. It ends with a tally, where the eye is when a command ends.
 func Text(r review.Result, t Terminal) string {
-	const narrowest, widest = 40, 100
-	p := &printer{Terminal: t, result: r, width: widest}
-	if t.Width > 0 {
-		p.width = min(max(t.Width-1, narrowest), widest)
-	}
+	p := newPrinter(r, t)
 	if r.Single {
 		p.single(r.Findings[0])
 		return p.out.String()
@@ -54,6 +50,15 @@ type printer struct {
 	result review.Result
 	width  int // at which text is wrapped
 	out    strings.Builder
+}
+
+func newPrinter(r review.Result, t Terminal) *printer {
+	const narrowest, widest = 40, 100
+	p := &printer{Terminal: t, result: r, width: widest}
+	if t.Width > 0 {
+		p.width = min(max(t.Width-1, narrowest), widest)
+	}
+	return p
 }
 
 func (p *printer) verdict() {
@@ -114,6 +119,13 @@ func (p *printer) finding(f sessions.Finding) {
 		}
 		p.line()
 		p.said(bold, report.Agent, text)
+	}
+	if fix := f.Suggestion(); fix != "" {
+		p.line()
+		p.line("  ", p.paint(bold, "Suggested fix:"))
+		for line := range strings.SplitSeq(fix, "\n") {
+			p.line("    ", p.paint(faint, "│ "), p.paint(plain, strings.ReplaceAll(line, "\t", "    ")))
+		}
 	}
 	if isContested(f) {
 		p.line()
@@ -237,12 +249,7 @@ func (p *printer) tally() {
 	if r.Verdict == review.Incomplete {
 		p.line(p.paint(yellow, "The review is incomplete."))
 	}
-	if note := hiddenNote(r, owner); note != "" {
-		p.line(p.paint(yellow, note)) // Wrapping would break the names that have spaces.
-	}
-	for _, note := range remarks(r) {
-		p.wrap("", 0, yellow, note)
-	}
+	p.notes()
 	if r.Verdict == review.Empty {
 		return
 	}
@@ -261,6 +268,15 @@ func (p *printer) tally() {
 	}
 	if last := len(open) - 1; last >= 0 && open[last].Severity == sessions.Low {
 		p.line(p.paint(faint, "For all of a low finding: mcp-serve review show "+open[last].ID))
+	}
+}
+
+func (p *printer) notes() {
+	if note := hiddenNote(p.result, owner); note != "" {
+		p.line(p.paint(yellow, note)) // Wrapping would break the names that have spaces.
+	}
+	for _, note := range remarks(p.result) {
+		p.wrap("", 0, yellow, note)
 	}
 }
 

@@ -37,10 +37,12 @@ func New(service review.Service, replies panel.Replies) []*tool.Tool {
 			`"base":{"type":"string","description":"Start where head left this commit, as in main, HEAD~1 or A..B."},` +
 			`"head":{"type":"string","description":"End at this commit. Default: the working tree."},` +
 			`"staged":{"type":"boolean"},` +
+			`"whole":{"type":"boolean","description":"The files at path as they stand, changed or not. A plan is checked against the code."},` +
 			`"focus":{"type":"string","maxLength":4000,"description":"What the change is meant to do, and what to look at."},` +
 			`"agents":{"type":"array","items":{"type":"string"},"minItems":1,"maxItems":16,"description":"Ids from agents_list. Default: main."},` +
 			`"effort":{"type":"string","enum":["low","medium","high"]},` +
 			`"fresh":{"type":"boolean","description":"Read the whole change again."},` +
+			`"dry_run":{"type":"boolean","description":"Only estimate the cost."},` +
 			`"wait_seconds":{"type":"number","minimum":0,"description":"Return by then; review_get collects the rest."},` +
 			`"review_id":{"type":"string","minLength":1,"description":"Repeat the arguments last given to this review."},` +
 			`"dismiss":{"type":"array","description":"Findings that are wrong or intended.","items":{"type":"object","properties":{` +
@@ -76,6 +78,13 @@ type reviewArgs struct {
 }
 
 func (t tools) review(ctx context.Context, call *tool.Call, args reviewArgs) (tool.Result, error) {
+	if args.DryRun {
+		plan, err := t.service.Plan(ctx, call, args.Request)
+		if err != nil {
+			return nil, explain(err)
+		}
+		return tool.Text(string(format.PlanPage(plan, t.maxText()))), nil
+	}
 	timeUp, release := t.replies.TimeUp(args.WaitSeconds)
 	defer release()
 	result, err := t.service.Run(ctx, call, args.Request, timeUp)
@@ -97,13 +106,20 @@ func (t tools) get(ctx context.Context, call *tool.Call, args getArgs) (tool.Res
 
 // page answers with as much of a result as the host takes, or with why there is none.
 func (t tools) page(result review.Result, offset int, err error) (tool.Result, error) {
+	if err != nil {
+		return nil, explain(err)
+	}
+	return tool.Text(string(format.Page(result, offset, t.maxText()))), nil
+}
+
+func (t tools) maxText() int { return cmp.Or(t.replies.MaxText, tool.MaxText) }
+
+func explain(err error) error {
 	switch {
 	case errors.Is(err, sessions.ErrNotFound):
-		return nil, tool.Fail(tool.NotFound, "no review has that id; without review_id, review goes on with this branch's", nil)
+		return tool.Fail(tool.NotFound, "no review has that id; without review_id, review goes on with this branch's", nil)
 	case errors.Is(err, sessions.ErrBusy):
-		return nil, tool.Fail(tool.Unavailable, "a round of this branch's review is still running, so nothing was dismissed; call again", nil)
-	case err != nil:
-		return nil, stored.Fail(err)
+		return tool.Fail(tool.Unavailable, "a round of this branch's review is still running, so nothing was dismissed; call again", nil)
 	}
-	return tool.Text(string(format.Page(result, offset, cmp.Or(t.replies.MaxText, tool.MaxText)))), nil
+	return stored.Fail(err)
 }

@@ -17,13 +17,14 @@ import (
 func (ts *toolset) grepTool() *tool.Tool {
 	return &tool.Tool{
 		Name:        grepName,
-		Description: "Search the text files in shared folders for a regular expression. Returns path:line:text.",
+		Description: "Search the text files in shared folders. Returns path:line:text.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"pattern":{"type":"string","minLength":1,"maxLength":1024,"description":"RE2 syntax, matched against each line."},` +
-			`"path":{"type":"string","description":"<share> or <share>/<relative>. Omit it to search every share."},` +
+			`"pattern":{"type":"string","minLength":1,"maxLength":1024,"description":"An RE2 expression, matched against each line."},` +
+			`"path":{"type":"string","description":"A directory or file. Default: every share."},` +
 			`"glob":{"type":"string","maxLength":256,"description":"Only matching files: *.go at any depth, or src/**/*.{ts,tsx}."},` +
 			`"ignore_case":{"type":"boolean"},` +
-			`"context":{"type":"integer","minimum":0,"maximum":100,"description":"Lines to show around each match."},` +
+			`"context":{"type":"integer","minimum":0,"maximum":100,"description":"Lines around each match."},` +
+			`"rev":{"type":"string","description":"Search as of this git commit."},` +
 			encodingProperty +
 			`},"required":["pattern"],"additionalProperties":false}`),
 		Run: tool.Typed(ts.grep),
@@ -36,6 +37,7 @@ type grepArgs struct {
 	Glob       string `json:"glob"`
 	IgnoreCase bool   `json:"ignore_case"`
 	Context    int    `json:"context"`
+	Rev        string `json:"rev"`
 	Encoding   string `json:"encoding"`
 }
 
@@ -50,18 +52,20 @@ func (ts *toolset) grep(ctx context.Context, call *tool.Call, args grepArgs) (to
 	if err != nil {
 		return nil, err
 	}
-	scope, err := ts.scope(call, grepName, args.Path, args.Glob)
+	scope, err := ts.scope(call, grepName, args.Path, args.Glob, args.Rev)
 	if err != nil {
 		return nil, err
 	}
 	s := &search{toolset: ts, pattern: pattern, encoding: encoding, around: args.Context}
-	p, err := scope.inParallel(ctx, s.inFile)
+	p, err := scope.eachFile(ctx, s.inFile)
 	p.lines = bytes.TrimPrefix(p.lines, []byte(groupSeparator+"\n"))
 	switch {
 	case errors.Is(err, errEnough):
 		return p.resultWith("cut to fit; for the rest, give a narrower path, glob or pattern"), nil
 	case err != nil:
 		return nil, err
+	case scope.unread > 0:
+		return p.resultWith("not searched: " + tool.Count(scope.unread, "file") + " that this clone lacks, or over 32 MiB"), nil
 	case s.metBinary.Load() && !s.metText.Load():
 		return p.resultWith("not searched: binary files, such as PDFs and images, are skipped"), nil
 	case s.guessed.Load() && p.empty():
@@ -95,15 +99,10 @@ type matchedLine struct {
 }
 
 // inFile adds one file's matching lines to out, with their context.
-func (s *search) inFile(ctx context.Context, e *share.Entry, out *page) error {
-	file, err := e.Open()
-	if err != nil {
-		return share.OnlyFault(err)
-	}
-	defer file.Close()
+func (s *search) inFile(ctx context.Context, file content, out *page) error {
 	scanner := s.scanners.Get().(*text.Scanner)
 	defer s.scanners.Put(scanner)
-	switch err := scanner.Reset(file, file.Size, s.encoding); {
+	switch err := scanner.Reset(file, file.size, s.encoding); {
 	case errors.Is(err, text.ErrBinary):
 		s.metBinary.Store(true)
 		return nil
@@ -116,10 +115,10 @@ func (s *search) inFile(ctx context.Context, e *share.Entry, out *page) error {
 	if err != nil || matches == nil {
 		return err
 	}
-	path := share.Quote(e.Path())
+	path := share.Quote(file.path)
 	if s.around > 0 {
 		// A second pass spares the search from keeping lines that it skips.
-		if err := scanner.Reset(file, file.Size, s.encoding); err != nil {
+		if err := scanner.Reset(file, file.size, s.encoding); err != nil {
 			return share.OnlyFault(err)
 		}
 		return s.addWithContext(ctx, out, path, scanner, matches)

@@ -71,7 +71,11 @@ func (ts *toolset) diff(ctx context.Context, call *tool.Call, args diffArgs) (to
 	if err != nil {
 		return nil, err
 	}
-	d, err := source.Diff(ctx, checkout.Subject{Base: args.Base, Head: args.Head, Staged: args.Staged}, contextLines)
+	subject := checkout.Subject{Base: args.Base, Head: args.Head, Staged: args.Staged}
+	if v := ts.versionAt(call, args.Path); v != nil {
+		source.Index, subject = v.Index, cmp.Or(subject, subjectOf(v))
+	}
+	d, err := source.Diff(ctx, subject, contextLines)
 	if err != nil {
 		return nil, err
 	}
@@ -253,6 +257,9 @@ func (ts *toolset) log(ctx context.Context, call *tool.Call, args logArgs) (tool
 	source, err := ts.source(call, logName, args.Path)
 	if err != nil {
 		return nil, err
+	}
+	if v := ts.versionAt(call, args.Path); v != nil {
+		args.Rev = cmp.Or(args.Rev, v.Commit)
 	}
 	offset := min(max(args.Offset, 1), maxLogOffset)
 	log, err := source.Log(ctx, args.Rev, offset-1, min(cmp.Or(args.Limit, defaultCommits), maxCommits))

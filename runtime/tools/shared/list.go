@@ -19,7 +19,7 @@ func (ts *toolset) listTool() *tool.Tool {
 		Description: "List the owner's shared folders, or the files under a path in one, recursively. " +
 			"Paths are <share>/<relative>, one a line; a directory ends in /.",
 		Schema: tool.NewSchema(`{"type":"object","properties":{` +
-			`"path":{"type":"string","description":"<share> or <share>/<directory>. Omit it to see the shares."},` +
+			`"path":{"type":"string","description":"Omit it to see the shares."},` +
 			`"glob":{"type":"string","maxLength":256,"description":"Only matching files: *.go at any depth, or src/**/*.{ts,tsx}."}` +
 			`},"additionalProperties":false}`),
 		Run: tool.Typed(ts.list),
@@ -32,13 +32,13 @@ type listArgs struct {
 }
 
 func (ts *toolset) list(ctx context.Context, call *tool.Call, args listArgs) (tool.Result, error) {
-	s, err := ts.scope(call, listName, args.Path, args.Glob)
-	if err != nil {
-		return nil, err
-	}
 	levels := everyLevel
 	if ts.meansAllShares(args.Path) && args.Glob == "" {
-		levels = 0
+		levels, call.Version = 0, nil // The shares are the same in every version.
+	}
+	s, err := ts.scope(call, listName, args.Path, args.Glob, "")
+	if err != nil {
+		return nil, err
 	}
 	p, err := s.listing(ctx, levels)
 	switch {
@@ -74,5 +74,9 @@ func (s *scope) outline(ctx context.Context) (tool.Result, error) {
 
 func (s *scope) listing(ctx context.Context, levels int) (*page, error) {
 	p := new(s.blank)
-	return p, s.walk(ctx, levels, func(e *share.Entry) error { return p.add(share.Quote(e.Path())) })
+	add := func(path string) error { return p.add(share.Quote(path)) }
+	if s.stored != nil {
+		return p, s.listStored(ctx, levels, add)
+	}
+	return p, s.walk(ctx, levels, func(e *share.Entry) error { return add(e.Path()) })
 }

@@ -38,8 +38,14 @@ type readArgs struct {
 }
 
 func (ts *toolset) read(ctx context.Context, call *tool.Call, args readArgs) (tool.Result, error) {
-	if args.Rev != "" {
-		return ts.readRevision(ctx, call, args)
+	if at, err := ts.stored(call, readName, args.Path, args.Rev); err != nil {
+		return nil, err
+	} else if at != nil {
+		content, err := at.Read(ctx, at.revision)
+		if err != nil {
+			return nil, err
+		}
+		return ts.show(ctx, strings.NewReader(content), int64(len(content)), args)
 	}
 	f, err := ts.open(call, args.Path, nil) // The gate has applied the rules.
 	if err != nil {
@@ -50,23 +56,6 @@ func (ts *toolset) read(ctx context.Context, call *tool.Call, args readArgs) (to
 		return nil, tool.Fail(tool.InvalidValue, "path is a directory; shared_list shows what is in it", nil)
 	}
 	return ts.show(ctx, f, f.Size, args)
-}
-
-// readRevision is shared_read with rev. Old files are history, so they are
-// only for a caller to whom the owner has opened that.
-func (ts *toolset) readRevision(ctx context.Context, call *tool.Call, args readArgs) (tool.Result, error) {
-	if !call.MayCall(logName) {
-		return nil, tool.Fail(tool.InvalidValue, "rev needs shared_log, which this caller cannot call on this path; leave rev out, or have the owner expose shared_log", nil)
-	}
-	source, err := ts.source(call, logName, args.Path)
-	if err != nil {
-		return nil, err
-	}
-	content, err := source.Read(ctx, args.Rev)
-	if err != nil {
-		return nil, err
-	}
-	return ts.show(ctx, strings.NewReader(content), int64(len(content)), args)
 }
 
 // show returns a file as an image, or as the page of lines that args ask for.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"path"
 	"runtime"
@@ -23,20 +24,27 @@ const everyLevel = math.MaxInt
 
 // A scope is the part of the shares that one listing or search covers.
 type scope struct {
-	roots []*share.Entry
-	glob  picker
-	blank page // what each answer starts from
+	// It is either roots on disk, or a path in a version that git has stored.
+	roots  []*share.Entry
+	stored *stored
+	glob   picker
+	blank  page // what each answer starts from
+	// unread counts the stored files that could not be had.
+	unread int
 	// visited is whether a walk has met any file that fits the glob.
 	visited bool
 }
 
 // scope starts from path, or from every share that is there.
-func (ts *toolset) scope(call *tool.Call, toolName, path, pattern string) (*scope, error) {
+func (ts *toolset) scope(call *tool.Call, toolName, path, pattern, rev string) (*scope, error) {
 	g, err := parseGlob(pattern)
 	if err != nil {
 		return nil, err
 	}
 	s, restricted := &scope{glob: g, blank: ts.newPage()}, restriction(call, toolName)
+	if s.stored, err = ts.stored(call, toolName, path, rev); s.stored != nil || err != nil {
+		return s, err
+	}
 	if ts.meansAllShares(path) {
 		s.roots, err = ts.shares.Tops(restricted)
 		return s, err
@@ -140,7 +148,23 @@ const (
 )
 
 // A job adds what it has to say about one file to out.
-type job func(ctx context.Context, file *share.Entry, out *page) error
+type job func(ctx context.Context, file content, out *page) error
+
+// A content is an open file, with its path as that is shown.
+type content struct {
+	io.ReaderAt
+	size int64
+	path string
+}
+
+func (do job) onDisk(ctx context.Context, e *share.Entry, out *page) error {
+	file, err := e.Open()
+	if err != nil {
+		return share.OnlyFault(err)
+	}
+	defer file.Close()
+	return do(ctx, content{file, file.Size, e.Path()}, out)
+}
 
 // A batch is files that are next to each other in path order.
 type batch struct {
@@ -155,9 +179,12 @@ func newBatch(size int) *batch {
 	return &batch{files: make([]*share.Entry, 0, size), done: make(chan struct{})}
 }
 
-// inParallel does a job on each file in the scope, and joins the output in
+// eachFile does a job on each file in the scope, and joins the output in
 // path order. It stops at the first error in that order, or with errEnough.
-func (s *scope) inParallel(ctx context.Context, do job) (*page, error) {
+func (s *scope) eachFile(ctx context.Context, do job) (*page, error) {
+	if s.stored != nil {
+		return s.eachStored(ctx, do)
+	}
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -230,7 +257,7 @@ func (b *batch) run(ctx context.Context, do job) {
 	}
 	for _, file := range b.files {
 		if b.err = ctx.Err(); b.err == nil {
-			b.err = do(ctx, file, &b.out)
+			b.err = do.onDisk(ctx, file, &b.out)
 		}
 		if b.err != nil {
 			return

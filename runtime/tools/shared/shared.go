@@ -8,6 +8,7 @@
 package shared
 
 import (
+	"slices"
 	"sync"
 
 	"openprogram.internal/authority"
@@ -87,9 +88,9 @@ func (ts *toolset) open(call *tool.Call, arg string, restricted share.Restrictio
 
 // restriction is what the owner's rules keep from a tool that comes across
 // paths by itself: whatever they keep from it or from shared_read.
-func restriction(call *tool.Call, toolName string) share.Restriction {
+func restriction(call *tool.Call, toolNames ...string) share.Restriction {
 	return func(path authority.Path) bool {
-		return call.Restricted(readName, path) || call.Restricted(toolName, path)
+		return call.Restricted(readName, path) || slices.ContainsFunc(toolNames, func(name string) bool { return call.Restricted(name, path) })
 	}
 }
 

@@ -1,0 +1,62 @@
+package agent
+
+import (
+	"context"
+	"sync"
+
+	"openprogram.internal/runtime/model"
+)
+
+// An Allowance is the tokens that some turns may use between them. A request's input is
+// set aside before it is sent, so turns that run side by side overdraw it by no more than
+// their replies. It is safe for concurrent use.
+type Allowance struct {
+	mu   sync.Mutex
+	left int
+	// ranOut is set once a request has been refused.
+	ranOut bool
+}
+
+// NewAllowance returns one of so many tokens.
+func NewAllowance(tokens int) *Allowance { return &Allowance{left: tokens} }
+
+// RanOut reports whether a turn has failed for want of tokens.
+func (a *Allowance) RanOut() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.ranOut
+}
+
+func (a *Allowance) take(tokens int) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if tokens > a.left {
+		a.ranOut = true
+		return false
+	}
+	a.left -= tokens
+	return true
+}
+
+func (a *Allowance) settle(taken, used int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.left += taken - used
+}
+
+// complete sends a request, if the prompt's allowance has room for it.
+func (l *loop) complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	allowance := l.prompt.Allowance
+	if allowance == nil {
+		return l.meter.Complete(ctx, req)
+	}
+	expected, before := max(req.EstimateUsage(0).Input, l.lastInput), l.meter.Usage()
+	if !allowance.take(expected) {
+		return model.Reply{}, allowanceSpent
+	}
+	reply, err := l.meter.Complete(ctx, req)
+	after := l.meter.Usage()
+	l.lastInput = after.Input - before.Input
+	allowance.settle(expected, l.lastInput+after.Output-before.Output)
+	return reply, err
+}

@@ -1,0 +1,292 @@
+package related
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/review/outline"
+)
+
+// maxWants bounds the work for a very large change. Uses have the first claim.
+const maxWants = 4000
+
+// A Change is what a reviewer is sent of one file.
+type Change struct {
+	Path  string
+	Texts git.Texts
+	Hunks []git.Hunk
+	// IsPlan marks prose that is to be checked against the code which it names.
+	IsPlan bool
+}
+
+func (c Change) adds(line int) bool {
+	return slices.ContainsFunc(c.Hunks, func(hunk git.Hunk) bool {
+		i, _ := slices.BinarySearchFunc(hunk.Lines, line+1, func(l git.Line, next int) int { return l.New - next })
+		return i > 0 && hunk.Lines[i-1].New == line && hunk.Lines[i-1].Kind == git.Added
+	})
+}
+
+// A want is a name that one changed file gives a reason to look for.
+type want struct {
+	reason
+	// qualifier is what stands before the name in a call, such as a package.
+	name, qualifier, from string
+	// isImported means that the file also has the name where it does not call it.
+	isImported bool
+	// found are the nearest of count.
+	found []Excerpt
+	count int
+}
+
+type reason int
+
+// The reasons are in order of how much they matter.
+const (
+	removed reason = iota
+	unimported
+	resigned
+	called
+)
+
+// NewSearch returns the search for a change's names.
+func NewSearch(changes []Change) *Search {
+	s := &Search{byName: map[string][]*want{}, languages: map[outline.Language]bool{}, changes: map[string]Change{}}
+	for _, c := range changes {
+		s.changes[c.Path] = c
+		if outline.LanguageOf(c.Path) != "" && c.Texts.Old != "" && len(s.wants) < maxWants {
+			s.wantUses(c)
+		}
+	}
+	for _, c := range changes {
+		if len(s.wants) < maxWants {
+			s.wantDefinitions(c)
+		}
+	}
+	slices.SortStableFunc(s.wants, func(a, b *want) int { return cmp.Compare(a.reason, b.reason) })
+	return s
+}
+
+func (s *Search) add(w want) {
+	const shortest = 3
+	isKnown := slices.ContainsFunc(s.byName[w.name], func(other *want) bool {
+		return other.from == w.from && (other.reason == called) == (w.reason == called) && other.isLocal() == w.isLocal()
+	})
+	if len(w.name) < shortest && w.reason == called || w.name == "" || isKnown || len(s.wants) == maxWants {
+		return
+	}
+	s.wants, s.byName[w.name] = append(s.wants, &w), append(s.byName[w.name], &w)
+	s.lengths[w.name[0]] |= lengthBit(w.name)
+	s.languages[outline.LanguageOf(w.from)] = true
+	s.languages[""] = s.languages[""] || w.reason != called && w.reason != unimported && isDistinctive(w.name) && !w.isLocal()
+}
+
+// wantUses takes the definitions whose heads a change edits, and the other names that it drops.
+func (s *Search) wantUses(c Change) {
+	before, after := outline.New(c.Path, c.Texts.Old), outline.New(c.Path, c.Texts.New)
+	var (
+		edited []outline.Definition    // as they were
+		heads  = map[string][]string{} // those that the change adds, by name
+	)
+	for _, hunk := range c.Hunks {
+		for i, line := range hunk.Lines {
+			if line.Kind != git.Kept && (i == 0 || hunk.Lines[i-1].Kind == git.Kept) { // It may be a parameter.
+				edited = append(edited, slices.DeleteFunc(before.Around(line.Old), func(d outline.Definition) bool {
+					return d.Head.First >= line.Old || d.Head.Last < line.Old
+				})...)
+			}
+			switch line.Kind {
+			case git.Added:
+				if d, ok := after.At(line.New); ok {
+					heads[d.Name] = append(heads[d.Name], signature(after, d))
+				}
+			case git.Removed:
+				if d, ok := before.At(line.Old); ok {
+					edited = append(edited, d)
+				}
+			}
+		}
+	}
+	for _, d := range edited {
+		w := want{reason: resigned, name: d.Name, from: c.Path}
+		if heads[d.Name] == nil && c.removes(d.Head.First) {
+			w.reason = removed
+		}
+		// A constructor is called by the name of its class.
+		if around := before.Around(d.Head.First); len(around) > 1 && (d.Name == "__init__" || d.Name == "constructor") {
+			w.reason, w.name = resigned, around[len(around)-2].Name
+		}
+		if !slices.Contains(heads[d.Name], signature(before, d)) && !isLocal(before, d.Head.First) {
+			s.add(w)
+		}
+	}
+	s.wantDropped(c, before, after)
+}
+
+// wantDropped takes the fields and constants that a file no longer has, and what it no longer imports.
+func (s *Search) wantDropped(c Change, before, after outline.File) {
+	words := sync.OnceValue(func() map[string]bool { // It is true for those that are imported.
+		words := map[string]bool{}
+		for _, line := range after.Lines {
+			for _, word := range outline.Words(line) {
+				words[word] = words[word] || isImport(line)
+			}
+		}
+		return words
+	})
+	for _, hunk := range c.Hunks {
+		for _, line := range hunk.Lines {
+			if line.Kind != git.Removed {
+				continue
+			}
+			if isImport(line.Text) && c.Texts.New != "" {
+				for _, name := range importedBy(line.Text) {
+					if !words()[name] {
+						s.add(want{reason: unimported, name: name, from: c.Path})
+					}
+				}
+			} else if name := before.Member(line.Old); len(name) > 3 {
+				if _, remains := words()[name]; !remains && (!isLocal(before, line.Old) || strings.Contains(line.Text, "self."+name)) {
+					s.add(want{reason: removed, name: name, from: c.Path})
+				}
+			}
+		}
+	}
+}
+
+// isImport also takes a line that is only a string, as in a list of Go's.
+func isImport(line string) bool {
+	return startsWith(line, "import ", "from ", "use ") || strings.HasPrefix(line, "\t\"") && strings.HasSuffix(line, `"`)
+}
+
+// importedBy returns the last word of each item in an import.
+func importedBy(line string) (names []string) {
+	line, _, _ = strings.Cut(line, " from ")
+	for item := range strings.SplitSeq(line, ",") {
+		var last string
+		for _, word := range outline.Words(item) {
+			last = word
+		}
+		if last != "import" {
+			names = append(names, last)
+		}
+	}
+	return names
+}
+
+func (c Change) removes(line int) bool {
+	return slices.ContainsFunc(c.Hunks, func(hunk git.Hunk) bool {
+		i, _ := slices.BinarySearchFunc(hunk.Lines, line+1, func(l git.Line, next int) int { return l.Old - next })
+		return i > 0 && hunk.Lines[i-1].Old == line && hunk.Lines[i-1].Kind == git.Removed
+	})
+}
+
+func signature(f outline.File, d outline.Definition) string {
+	return strings.Join(strings.Fields(strings.Join(f.Lines[d.Head.First-1:d.Head.Last], " ")), "")
+}
+
+// isLocal reports whether a line is inside a function, so that no other file can use what it defines.
+func isLocal(f outline.File, line int) bool {
+	return slices.ContainsFunc(f.Around(line), func(d outline.Definition) bool { return d.IsFunction && d.Head.First < line })
+}
+
+// wantDefinitions takes what the added lines call or construct, or what a plan names.
+func (s *Search) wantDefinitions(c Change) {
+	language := outline.LanguageOf(c.Path)
+	if language == "" && !c.IsPlan {
+		return
+	}
+	uncalled := sync.OnceValue(func() map[string]bool {
+		words := map[string]bool{}
+		for offset, word := range outline.Words(c.Texts.New) {
+			words[word] = words[word] || !strings.HasPrefix(c.Texts.New[offset+len(word):], "(")
+		}
+		return words
+	})
+	for _, hunk := range c.Hunks {
+		for _, line := range hunk.Lines {
+			if line.Kind != git.Added || len(line.Text) > 4*maxLineLength && !c.IsPlan || outline.IsComment(line.Text) && !c.IsPlan {
+				continue
+			}
+			previous := ""
+			for offset, word := range outline.Words(line.Text) {
+				before, after := line.Text[:offset], line.Text[offset+len(word):]
+				isWanted := startsWith(after, "(", "{", "!(", "::<") || strings.HasSuffix(before, "<") && language == outline.JavaScript
+				if c.IsPlan {
+					isWanted = isDistinctive(word) || startsWith(after, "(", "`")
+				}
+				w := want{reason: called, name: word, from: c.Path}
+				if strings.HasSuffix(before, ".") || strings.HasSuffix(before, "::") || strings.HasSuffix(before, "->") {
+					w.qualifier = cmp.Or(previous, "?")
+				}
+				if previous = word; isWanted && language.Defined(line.Text) != word {
+					w.isImported = w.qualifier == "" && language != outline.Go && uncalled()[word]
+					s.add(w)
+				}
+			}
+		}
+	}
+}
+
+func startsWith(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// isDistinctive reports whether a name could not be a plain word.
+func isDistinctive(name string) bool {
+	return strings.Contains(strings.Trim(name, "_"), "_") || strings.ContainsFunc(name[1:], unicode.IsUpper) && strings.ContainsFunc(name, unicode.IsLower)
+}
+
+// isLocal reports whether the name means something only in its own folder.
+func (w *want) isLocal() bool {
+	return outline.LanguageOf(w.from) == outline.Go && (!unicode.IsUpper(rune(w.name[0])) || w.reason == called && w.qualifier == "")
+}
+
+// reaches reports whether the name could mean the same in another file. Docs, configs and
+// templates use names too, but a changelog is right to keep old ones.
+func (w *want) reaches(file string, language outline.Language) bool {
+	own := outline.LanguageOf(w.from)
+	switch {
+	case w.reason == unimported:
+		return file == w.from
+	case w.isLocal():
+		return language == own && path.Dir(file) == path.Dir(w.from)
+	case language == own || own == "":
+		return true
+	}
+	return w.reason != called && isDistinctive(w.name) && !startsWith(strings.ToUpper(path.Base(file)), "CHANGE", "HISTORY", "NEWS")
+}
+
+// isNamed reports whether a call names a file, or its folder, as where the function is.
+func (w *want) isNamed(file string) bool {
+	return w.qualifier != "" && (strings.EqualFold(w.qualifier, outline.Topic(file)) || w.qualifier == path.Base(path.Dir(file)))
+}
+
+// best returns what is worth sending, with the reason. Of many namesakes, that is only a
+// definition which stands out.
+func (w *want) best() []Excerpt {
+	found, why := slices.Clone(w.found), "defines "+w.name
+	switch {
+	case w.reason != called:
+		why = "uses " + w.name + ", " + map[reason]string{removed: "which the change removes or renames", unimported: "which is no longer imported", resigned: "whose signature changes"}[w.reason]
+		if w.count > common || w.reason == unimported {
+			found = found[:min(len(found), fewUses)]
+		}
+		if w.count > len(found) {
+			why += fmt.Sprintf("; one of %d such lines", w.count)
+		}
+	case w.count > 1 && found[0].nearness > found[1].nearness && (w.count == 2 || found[0].nearness&(sameFolder|named) != 0):
+		found = found[:1]
+	case w.count > 2:
+		return nil
+	}
+	for i := range found {
+		found[i].Why = why
+	}
+	return found
+}

@@ -1,0 +1,172 @@
+package review_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"openprogram.internal/authority"
+	"openprogram.internal/runtime/review"
+)
+
+// relatedTo edits a committed file, and returns the headers of the related code that is sent.
+func (p *project) relatedTo(t *testing.T, name, before, after string) []string {
+	t.Helper()
+	p.write(name, before)
+	p.commit()
+	p.write(name, after)
+	p.run(t, review.Request{})
+	return regexp.MustCompile(`(?m)^--- .*`).FindAllString(attached(p.requests[0], "Related code"), -1)
+}
+
+func TestCallersAndDefinitionsInEachLanguage(t *testing.T) {
+	// Each has a function with a name, parameters and a call.
+	for extension, function := range map[string]string{
+		"go":   "package p\n\nfunc %s(%s) int {\n\treturn p.%s(1)\n}\n",
+		"py":   "def %s(%s):\n    return %s(1)\n",
+		"ts":   "export const %s = (%s): number => {\n  return %s(1)\n}\n",
+		"js":   "export function %s(%s) {\n  return %s(1);\n}\n",
+		"rs":   "pub fn %s(%s) -> i32 {\n    %s(1)\n}\n",
+		"java": "class A {\n    static int %s(%s) {\n        return B.%s(1);\n    }\n}\n",
+		"c":    "int %s(%s)\n{\n\treturn %s(1);\n}\n",
+		"cpp":  "int Cart::%s(%s) const {\n  return n::%s(1);\n}\n",
+	} {
+		const uses = "--- app/web/caller.%s (uses SumUp, %s)"
+		source := func(name, parameters, call string) string { return fmt.Sprintf(function, name, parameters, call) }
+		for what, tt := range map[string]struct{ before, after, want string }{
+			"renamed":   {source("SumUp", "a", "x"), source("AddUp", "a", "x"), fmt.Sprintf(uses, extension, "which the change removes or renames")},
+			"resigned":  {source("SumUp", "a", "x"), source("SumUp", "a, b", "x"), fmt.Sprintf(uses, extension, "whose signature changes")},
+			"parameter": {source("SumUp", "\n        a,\n    ", "x"), source("SumUp", "\n        a,\n        b,\n    ", "x"), fmt.Sprintf(uses, extension, "whose signature changes")},
+			"calls":     {source("SumUp", "a", "x"), source("SumUp", "a", "RoundOff"), "--- app/lib/round." + extension + " (defines RoundOff)"},
+		} {
+			t.Run(extension+" "+what, func(t *testing.T) {
+				p := testProject(t)
+				p.write("web/caller."+extension, source("Checkout", "", "SumUp"))
+				p.write("web/other."+extension, source("SumUpwards", "", "RoundOff"))
+				p.write("lib/round."+extension, source("RoundOff", "a", "x"))
+				equal(t, p.relatedTo(t, "cart/sum."+extension, tt.before, tt.after), []string{tt.want})
+			})
+		}
+	}
+}
+
+func TestRelatedCode(t *testing.T) {
+	const gone = ", which the change removes or renames)"
+	for name, tt := range map[string]struct {
+		others              map[string]string
+		file, before, after string
+		want                []string
+	}{
+		"a field that is dropped": {
+			map[string]string{"b/b.go": "var n = c.MaxSize\n"},
+			"a/a.go", "type C struct {\n\tMaxSize int\n}\n", "type C struct {\n}\n",
+			[]string{"--- app/b/b.go (uses MaxSize" + gone},
+		},
+		"docs come after code, and a changelog or a dependency not at all": {
+			map[string]string{"README.md": "Call load_all.\n", "CHANGELOG.md": "load_all\n", "z.py": "load_all()\n", "vendor/v.py": "load_all()\n"},
+			"a.py", "def load_all():\n    pass\n", "x = 1\n",
+			[]string{"--- app/z.py (uses load_all" + gone, "--- app/README.md (uses load_all" + gone},
+		},
+		"a private name of Go stays in its package": {
+			map[string]string{"a/b.go": "var n = parse()\n", "b/b.go": "var n = parse()\n"},
+			"a/a.go", "func parse() {}\n", "func scan() {}\n",
+			[]string{"--- app/a/b.go (uses parse" + gone},
+		},
+		"a constructor is used by its class": {
+			map[string]string{"b.py": "Cart(1)\n"},
+			"a.py", "class Cart:\n    def __init__(self, a):\n        pass\n", "class Cart:\n    def __init__(self, a, b):\n        pass\n",
+			[]string{"--- app/b.py (uses Cart, whose signature changes)"},
+		},
+		"an import that is still needed": {
+			map[string]string{"b.py": "chain(1)\n"},
+			"a.py", "from itertools import chain, count\n" + lines(9) + "chain(count())\n", "from itertools import count\n" + lines(9) + "chain(count())\n",
+			[]string{"--- app/a.py (uses chain, which is no longer imported)"},
+		},
+		"an attribute that is dropped": {
+			map[string]string{"b.py": "c.on_close()\n"},
+			"a.py", "class C:\n    def f(self):\n        self.on_close = g\n", "class C:\n    def f(self):\n        pass\n",
+			[]string{"--- app/b.py (uses on_close" + gone},
+		},
+		"a local name has no uses elsewhere": {
+			map[string]string{"b.js": "const totalPrice = 1\n"},
+			"a.js", "function f() {\n  const totalPrice = 1\n}\n", "function f() {\n}\n", nil,
+		},
+		"the package that a call names is preferred": {
+			map[string]string{"cart/c.go": "func New() {}\n", "user/u.go": "func New() {}\n", "zone/z.go": "func New() {}\n"},
+			"a.go", "package a\n", "package a\n\nvar u = user.New()\n",
+			[]string{"--- app/user/u.go (defines New)"},
+		},
+		"a built-in is not its namesake": {
+			map[string]string{"b.py": "def open():\n    pass\n\ndef shut():\n    pass\n"},
+			"a.py", "from b import shut\n", "from b import shut\nopen(shut())\n",
+			[]string{"--- app/b.py (defines shut)"},
+		},
+		"another language has none": {map[string]string{"b.rb": "sum_up(1)\n"}, "a.rb", "def sum_up\nend\n", "def add_up\nend\n", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := testProject(t)
+			for name, text := range tt.others {
+				p.write(name, text)
+			}
+			equal(t, p.relatedTo(t, tt.file, tt.before, tt.after), tt.want)
+		})
+	}
+}
+
+func TestTheOneCallerThatWasForgottenIsNotCrowdedOut(t *testing.T) {
+	p := testProject(t)
+	callers := func(call string) {
+		for i := range 60 {
+			p.write(fmt.Sprintf("a/%d.py", i), call)
+		}
+	}
+	callers("sum_up(1)\n")
+	p.write("z/forgotten.py", "sum_up(1)\n")
+	p.write("a/sum.py", "def sum_up(a):\n    pass\n")
+	p.commit()
+	callers("sum_up(1, 2)\n")
+	p.write("a/sum.py", "def sum_up(a, b):\n    pass\n")
+	p.run(t, review.Request{})
+	equal(t, attached(p.requests[0], "Related code"), "--- app/z/forgotten.py (uses sum_up, whose signature changes)\n   1   sum_up(1)\n\n[No other use was found of: sum_up.]\n")
+}
+
+func TestTheBriefingPassesTheGate(t *testing.T) {
+	marks := []string{"A rule.", "A message.", "sum_up(secret)"}
+	for _, tt := range []struct {
+		tool, path string
+		want       []string
+	}{
+		{"none", "", marks},
+		{"shared_read", "", marks[1:]},
+		{"shared_log", "", []string{marks[0], marks[2]}},
+		{"shared_grep", "", marks[:2]},
+		{"shared_grep", "private", marks[:2]},
+		{"shared_read", "private", marks[:2]},
+		{"shared_read", "AGENTS.md", marks[1:]},
+	} {
+		for _, head := range []string{"", "HEAD"} {
+			t.Run(tt.tool+" "+tt.path+" "+head, func(t *testing.T) {
+				p := testProject(t)
+				p.write("AGENTS.md", marks[0])
+				p.write("private/b.py", marks[2])
+				p.write("a.py", "def sum_up(a):\n    pass\n")
+				p.commit()
+				p.write("a.py", "x = 1\n")
+				p.git("commit", "-qam", marks[1])
+				p.call.MayCall = func(name string) bool { return name != tt.tool || tt.path != "" }
+				p.call.Restricted = func(name string, path authority.Path) bool {
+					return name == tt.tool && tt.path != "" && strings.HasPrefix(path.Real, p.path(tt.path))
+				}
+				p.run(t, review.Request{Base: "HEAD~1", Head: head})
+				var got []string
+				for _, mark := range marks {
+					if strings.Contains(p.requests[0].Messages[0].Text, mark) {
+						got = append(got, mark)
+					}
+				}
+				equal(t, got, tt.want)
+			})
+		}
+	}
+}
