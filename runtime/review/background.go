@@ -61,7 +61,7 @@ func (c *change) searchRelated(ctx context.Context, call *tool.Call, repo *check
 	const timeLimit = 10 * time.Second
 	var changes []related.Change
 	for _, p := range patches {
-		changes = append(changes, related.Change{Path: p.file.Path, Texts: git.Texts{Old: p.old, New: p.file.Texts.New}, Hunks: p.hunks, IsPlan: p.isPlan()})
+		changes = append(changes, related.Change{Path: p.file.Path, Text: p.file.Texts.New, Hunks: p.hunks, IsPlan: p.isPlan()})
 	}
 	search := related.NewSearch(changes)
 	if search.IsEmpty() {

@@ -78,7 +78,7 @@ func isMadeIn(f *file, place sessions.Place) bool {
 	if _, isThere := anchor.FollowClosely(f.code(), place); !isThere {
 		return false
 	}
-	_, wasThere := anchor.FollowClosely(anchor.NewFile(f.Path, f.Texts.Old, nil), place)
+	_, wasThere := anchor.FollowClosely(anchor.NewFile(f.Path, f.old(), nil), place)
 	return !wasThere
 }
 

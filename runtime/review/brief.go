@@ -24,7 +24,7 @@ const (
 	skippedShare   = 32
 	remindersShare = 5
 	// Related code has what the change leaves, which is at least this share.
-	relatedShare = 16
+	relatedShare = 8
 )
 
 const (

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"openprogram.internal/runtime/internal/checkout"
+	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/review/anchor"
 	"openprogram.internal/runtime/share"
 	"openprogram.internal/runtime/tool"
@@ -69,24 +70,54 @@ func (f *file) code() anchor.File {
 	return f.indexed
 }
 
-// newChange takes the inventory of a diff.
-func newChange(source checkout.Source, diff checkout.Diff, sel selection) *change {
-	c := &change{source: source, diff: diff, selection: sel, byPath: map[string]*file{}}
-	for _, f := range diff.Files {
-		skip, obstacle := classify(f, sel.exclude)
-		f.Path, f.OldPath = c.mask(f.Path), c.mask(f.OldPath)
+// old returns the text that a file had. Once its hunks lead there, that is not held.
+func (f *file) old() string {
+	if f.Hunks == nil {
+		return f.Texts.Old
+	}
+	return git.Undo(f.Texts.New, f.Hunks)
+}
+
+// weight is about the memory that its texts and hunks take.
+func (f *file) weight() int {
+	const perLine = 64
+	bytes := len(f.Texts.Old) + len(f.Texts.New)
+	for _, hunk := range f.Hunks {
+		for _, line := range hunk.Lines {
+			bytes += perLine + len(line.Text)
+		}
+	}
+	return bytes
+}
+
+func newChange(source checkout.Source, sel selection) *change {
+	return &change{source: source, selection: sel, byPath: map[string]*file{}}
+}
+
+// take adds some of a diff's files to the inventory, and returns those that need a reviewer.
+func (c *change) take(files []checkout.File) (taken []*file) {
+	for _, f := range files {
+		skip, obstacle := classify(f, c.selection.exclude)
+		f.Path, f.OldPath, f.OldStart = c.mask(f.Path), c.mask(f.OldPath), ""
 		if skip != "" {
 			c.skipped = append(c.skipped, sessions.Skipped{Path: f.Path, Reason: skip})
 			continue
 		}
 		added := &file{File: f, version: versionOf(f), obstacle: obstacle}
-		c.files, c.byPath[f.Path] = append(c.files, added), added
+		taken, c.byPath[f.Path] = append(taken, added), added
 		c.byPath[f.OldPath] = cmp.Or(c.byPath[f.OldPath], added)
 	}
+	c.files = append(c.files, taken...)
+	return taken
+}
+
+// complete ends the inventory with what the diff may not show.
+func (c *change) complete(diff checkout.Diff) {
+	c.diff = diff
 	for _, h := range diff.Hidden {
 		switch path := c.mask(h.Path()); {
 		case h.IsOnlyUntracked(): // No commit would take it.
-		case sel.exclude.cover(h.Path()) && sel.exclude.cover(h.OldPath()):
+		case c.selection.exclude.cover(h.Path()) && c.selection.exclude.cover(h.OldPath()):
 			c.skipped = append(c.skipped, sessions.Skipped{Path: path, Reason: sessions.Excluded, Hidden: true})
 		default:
 			c.hidden = append(c.hidden, path)
@@ -94,7 +125,6 @@ func newChange(source checkout.Source, diff checkout.Diff, sel selection) *chang
 	}
 	slices.SortFunc(c.skipped, func(a, b sessions.Skipped) int { return cmp.Compare(a.Path, b.Path) })
 	slices.Sort(c.hidden)
-	return c
 }
 
 func (c *change) isEmpty() bool { return len(c.files)+len(c.skipped)+len(c.hidden) == 0 }

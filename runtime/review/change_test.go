@@ -30,7 +30,9 @@ func changeOf(files ...checkout.File) *change {
 	folder := share.New(share.Options{Shares: []share.Spec{{Name: "app", Dir: "/no/such/repo"}}}).Places("app")[0].Folder
 	var source checkout.Source
 	source.Masks.Secrets = redact.New(secret)
-	c := newChange(source, checkout.Diff{Folder: folder, Top: folder.Dir(), Files: files}, selection{})
+	c := newChange(source, selection{})
+	c.take(files)
+	c.complete(checkout.Diff{Folder: folder, Top: folder.Dir()})
 	c.commits, c.coverage = new(change), &coverage{reviewID: "own", byPath: map[string][]sessions.Reading{}}
 	return c
 }

@@ -16,7 +16,7 @@ func (c *change) readCommits(ctx context.Context, repo *checkout.Checkout) error
 	if err != nil || span.From == "" || span.From == span.To {
 		return ctx.Err()
 	}
-	if commits, err := (selection{paths: c.selection.paths, exclude: c.selection.exclude}).survey(ctx, repo, span); err == nil {
+	if commits, err := (selection{paths: c.selection.paths, exclude: c.selection.exclude, room: maxHeld / 2}).survey(ctx, repo, span); err == nil {
 		c.commits = commits
 	} else {
 		c.commits.isUnreadable = true

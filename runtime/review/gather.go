@@ -13,7 +13,7 @@ import (
 func gather(c *change, agentID, name, beneath string) (patches []patch) {
 	for _, f := range c.files {
 		if slices.Contains(f.wanted, agentID) && f.Omission == "" {
-			p := patch{file: f, old: f.Texts.Old, hunks: f.Hunks, isWhole: c.diff.Whole}
+			p := patch{file: f, hunks: f.Hunks, isWhole: c.diff.Whole}
 			if !c.coverage.isFresh && f.Texts.New != "" {
 				p.starts = c.coverage.reached(name, f, f.version.Old)
 				if string(c.diff.From) == beneath {
@@ -30,10 +30,11 @@ func gather(c *change, agentID, name, beneath string) (patches []patch) {
 // passes over one that the file has little or nothing of, as after a stash.
 func nearest(f *file, copies []sessions.Copy) (best sessions.Copy, found bool) {
 	const slack = 10 // So many more lines are worth sending, to show what was taken back.
-	whole := distance(f.Texts.Old, f.Texts.New)
+	old := f.old()
+	whole := distance(old, f.Texts.New)
 	least := whole + slack
 	for _, kept := range copies {
-		if d := distance(kept.Text, f.Texts.New); d < least && d < distance(kept.Text, f.Texts.Old)+whole {
+		if d := distance(kept.Text, f.Texts.New); d < least && d < distance(kept.Text, old)+whole {
 			best, least, found = kept, d, true
 		}
 	}

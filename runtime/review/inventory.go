@@ -37,8 +37,6 @@ func classify(f checkout.File, exclude exclusions) (skip sessions.SkipReason, ob
 	return "", obstacleOf(f.Omission)
 }
 
-const unread = "the change is too large to read at once; give this file as a path"
-
 // obstacleOf says why a file that was not compared is unreviewed, and what to do.
 func obstacleOf(omission checkout.Omission) string {
 	switch omission {
@@ -46,8 +44,6 @@ func obstacleOf(omission checkout.Omission) string {
 		return "it is binary; check it yourself, and then exclude it"
 	case checkout.TooLarge:
 		return "it is over 4 MiB or a million lines; check it yourself, and then exclude it"
-	case checkout.NoRoom:
-		return unread
 	case checkout.NotFetched:
 		return "this clone lacks a version of it; `git diff` fetches that"
 	case checkout.Unreadable:

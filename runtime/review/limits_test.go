@@ -201,19 +201,30 @@ func TestAFindingHolds32Reports(t *testing.T) {
 	equal(t, []int{len(result.Findings), len(result.Findings[0].Reports)}, []int{1, 32})
 }
 
-func TestFurtherRoundsReachAChangeThatIsTooLargeToHold(t *testing.T) {
-	const files = 3
+func TestOneRoundReachesMoreLinesThanCanBeComparedAtOnce(t *testing.T) {
 	p := testProject(t)
 	text := strings.Repeat("x\n", 400_000) // Two versions of two such files are over a million lines.
-	for i := range files {
-		p.write(fmt.Sprint(i), text)
+	for _, last := range []string{"", "edit\n"} {
+		for _, name := range []string{"a", "b", "c"} {
+			p.write(name, text+last)
+		}
+		if last == "" {
+			p.commit()
+		}
+	}
+	equal(t, p.run(t, review.Request{}).Verdict, review.Clean)
+	equal(t, strings.Count(attached(p.requests[0], "The change"), "+ edit"), 3)
+}
+
+func TestFurtherRoundsReachAChangeThatIsTooLargeToHold(t *testing.T) {
+	p := testProject(t)
+	for _, name := range []string{"a", "b", "c"} {
+		p.write(name, strings.Repeat("}\n", 450_000)) // Its hunks take about 30 MiB.
 	}
 	p.commit()
-	for i := range files {
-		p.write(fmt.Sprint(i), fmt.Sprintf("%sedit %d\n", text, i))
-	}
+	p.git("rm", "-q", "a", "b", "c")
 	var left []int
-	for range files {
+	for range 3 {
 		left = append(left, len(p.run(t, review.Request{}).Unreviewed))
 	}
 	equal(t, left, []int{1, 0, 0})

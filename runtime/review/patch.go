@@ -27,10 +27,8 @@ type patch struct {
 	// them, the hunks start from that text, and not from the base.
 	starts []string
 	since  string
-	// old is the text that the hunks start from.
-	old   string
-	hunks []git.Hunk
-	moves map[lineID]move
+	hunks  []git.Hunk
+	moves  map[lineID]move
 	// isWhole means that the file is reviewed as it stands, and not as a change.
 	isWhole bool
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,8 +14,12 @@ import (
 	"openprogram.internal/sessions"
 )
 
-// contextLines is more than a diff's usual three, which saves reviewers a step.
-const contextLines = 5
+const (
+	// contextLines is more than a diff's usual three, which saves reviewers a step.
+	contextLines = 5
+	// maxHeld bounds the bytes of a change that a round holds. The next round reads the rest.
+	maxHeld = 80 << 20
+)
 
 // siteOf returns that of the branch that is checked out.
 func siteOf(ctx context.Context, repo *checkout.Checkout) (sessions.Site, error) {
@@ -79,7 +82,7 @@ func (s Service) readSubject(ctx context.Context, repo *checkout.Checkout, subje
 		subject.Paths = []string{repo.Path()}
 	}
 
-	sel := selection{paths: subject.Paths, exclude: slices.Concat(subject.Exclude, s.Exclude), withHunks: true}
+	sel := selection{paths: subject.Paths, exclude: slices.Concat(subject.Exclude, s.Exclude), withHunks: true, room: maxHeld}
 	c, err := sel.read(ctx, repo, inGit(*subject))
 	if err == nil && c.isEmpty() && inGit(*subject) == (checkout.Subject{}) {
 		subject.Branch = true // The work has just been committed, most likely.
@@ -101,6 +104,8 @@ type selection struct {
 	exclude exclusions
 	// withHunks also gives each version its patch.
 	withHunks bool
+	// room is how many bytes of the files are held. The others have only their versions.
+	room int
 }
 
 func (sel selection) read(ctx context.Context, repo *checkout.Checkout, subject checkout.Subject) (*change, error) {
@@ -111,61 +116,68 @@ func (sel selection) read(ctx context.Context, repo *checkout.Checkout, subject 
 	return sel.survey(ctx, repo, span)
 }
 
-// survey returns a change. One that is too large to hold is read in batches. Each file
-// then has its version, but only those of the first batch have their texts.
 func (sel selection) survey(ctx context.Context, repo *checkout.Checkout, span checkout.Span) (*change, error) {
-	c, err := sel.batch(ctx, repo, span)
-	for more := err == nil; more; {
-		more = false
-		err = c.readAgain(ctx, repo, func(f *file) bool { return f.obstacle == unread }, func(f, read *file) {
-			f.version, f.obstacle, f.NotUTF8, more = read.version, read.obstacle, read.NotUTF8, true
-		})
-	}
+	c := newChange(repo.Source, sel)
+	isWanted := func(f checkout.File) bool { return skipByName(f, sel.exclude) == "" }
+	diff, err := repo.Survey(ctx, span, sel.paths, isWanted, func(batch []checkout.File) (err error) {
+		files := c.take(batch)
+		for rest := files; sel.withHunks && len(rest) > 0 && err == nil; {
+			rest, err = compare(ctx, repo, rest)
+		}
+		for _, f := range files {
+			if weight := f.weight(); weight <= sel.room {
+				sel.room -= weight
+			} else {
+				f.Texts, f.Hunks, f.Omission = git.Texts{}, nil, cmp.Or(f.Omission, checkout.NoRoom)
+			}
+		}
+		return err
+	})
+	c.complete(diff)
 	return c, err
 }
 
-func (sel selection) batch(ctx context.Context, repo *checkout.Checkout, span checkout.Span) (*change, error) {
-	diff, err := repo.Survey(ctx, span, sel.paths, func(f checkout.File) bool { return skipByName(f, sel.exclude) == "" })
-	if err != nil {
-		return nil, err
+// compare gives files their hunks and their patches. It returns those that must wait for another call.
+func compare(ctx context.Context, repo *checkout.Checkout, files []*file) (rest []*file, _ error) {
+	compared := make([]checkout.File, len(files))
+	for i, f := range files {
+		compared[i] = f.File
 	}
-	c := newChange(repo.Source, diff, sel)
-	if !sel.withHunks {
-		return c, nil
+	err := repo.AddHunks(ctx, compared, contextLines)
+	for i, f := range files {
+		if compared[i].Omission == checkout.NoRoom {
+			rest = append(rest, f)
+			continue
+		}
+		f.File, f.obstacle = compared[i], cmp.Or(f.obstacle, obstacleOf(compared[i].Omission))
+		if f.version.Patch = patchOf(f.version.Notes, f.Hunks, f.Texts.New); f.Hunks != nil {
+			f.Texts.Old = ""
+		}
 	}
-	files := make([]checkout.File, len(c.files))
-	for i, f := range c.files {
-		files[i] = f.File
-	}
-	err = repo.AddHunks(ctx, files, contextLines)
-	for i, f := range c.files {
-		f.File, f.obstacle = files[i], cmp.Or(f.obstacle, obstacleOf(files[i].Omission))
-		f.version.Patch = patchOf(f.version.Notes, f.Hunks, f.Texts.New)
-	}
-	return c, err
+	return rest, err
 }
 
-// readAgain reads one batch of the wanted files among those that there was no room for.
-func (c *change) readAgain(ctx context.Context, repo *checkout.Checkout, wanted func(*file) bool, take func(f, read *file)) error {
-	sel, files := c.selection, map[string]*file{}
+// readAgain reads as many as it can hold of the wanted files that there was no room for.
+func (c *change) readAgain(ctx context.Context, repo *checkout.Checkout, wanted func(*file) bool) error {
+	sel := c.selection
+	sel.paths = nil
 	for _, f := range c.files {
 		if f.Omission == checkout.NoRoom && wanted(f) {
-			files[f.Path] = f
+			sel.paths = append(sel.paths, f.Path)
+		} else if len(f.wanted) > 0 {
+			sel.room -= f.weight()
 		}
 	}
-	if sel.paths = slices.Collect(maps.Keys(files)); len(files) == 0 {
+	if sel.paths == nil {
 		return nil
 	}
-	batch, err := sel.batch(ctx, repo, c.diff.Span)
-	if err != nil {
-		return err
-	}
-	for _, read := range batch.files {
-		if f := files[read.Path]; f != nil && read.Omission != checkout.NoRoom {
-			take(f, read)
+	again, err := sel.survey(ctx, repo, c.diff.Span)
+	for _, read := range again.files {
+		if f := c.changed(read.Path); f != nil && f.Omission == checkout.NoRoom && read.version == f.version {
+			f.File = read.File
 		}
 	}
-	return nil
+	return err
 }
 
 // reread returns the change as it is now, between the same ends. A file that differs
@@ -219,11 +231,7 @@ func (c *change) readCode(ctx context.Context, repo *checkout.Checkout, findings
 	if err != nil {
 		return err
 	}
-	return c.readAgain(ctx, repo, func(f *file) bool { return len(f.wanted) > 0 || quoted[f.Path] }, func(f, read *file) {
-		if read.version == f.version {
-			f.File = read.File
-		}
-	})
+	return c.readAgain(ctx, repo, func(f *file) bool { return len(f.wanted) > 0 || quoted[f.Path] })
 }
 
 // readUnchanged reads files as they are at the end of a span. It leaves out those that
@@ -254,7 +262,7 @@ func (s Service) sinceKept(ctx context.Context, repo *checkout.Checkout, reviewI
 			return nil, err
 		}
 		if kept, found := nearest(p.file, copies); found {
-			patches[i].since, patches[i].old = kept.Digest, kept.Text
+			patches[i].since = kept.Digest
 			edited, pairs = append(edited, &patches[i]), append(pairs, git.Texts{Old: kept.Text, New: p.file.Texts.New})
 		}
 	}

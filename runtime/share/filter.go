@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"openprogram.internal/authority"
@@ -72,6 +73,12 @@ func (f *Filter) Check(rel string, isDir bool) error {
 	return err
 }
 
+// Open opens the file or directory at rel, unless it is hidden. It follows no symlink.
+func (f *Filter) Open(rel string) (*File, error) {
+	abs := filepath.Join(f.folder.dir, rel)
+	return f.open(authority.Path{Named: abs, Real: abs})
+}
+
 // open follows no symlink, so one that was planted since path was resolved
 // leads nowhere.
 func (f *Filter) open(path authority.Path) (*File, error) {
@@ -123,8 +130,18 @@ func (f *Filter) checkNames(path authority.Path) error {
 
 // protects reports whether path is protected under any name that it has.
 func (f *Filter) protects(path authority.Path) bool {
-	return f.protected.Covers(path.Real) || path.Named != path.Real && f.protected.Covers(path.Named) ||
-		slices.ContainsFunc(f.mounts.OtherNames(path.Real), func(n mounts.Name) bool { return f.protected.Covers(n.Path) })
+	return f.covers(path.Real) || path.Named != path.Real && f.covers(path.Named) ||
+		slices.ContainsFunc(f.mounts.OtherNames(path.Real), func(n mounts.Name) bool { return f.covers(n.Path) })
+}
+
+// covers lets a project's .claude/CLAUDE.md be read, since it holds rules and no settings. That
+// of the home directory is the owner's own.
+func (f *Filter) covers(abs string) bool {
+	if dir, isRules := strings.CutSuffix(abs, "/.claude/CLAUDE.md"); isRules {
+		resolved, err := gate.RealPath(dir)
+		return err != nil || f.folder.set.holdsHome(resolved) || f.protected.Covers(dir)
+	}
+	return f.protected.Covers(abs)
 }
 
 // checkGit fails if path is ignored or encrypted by either of its names. For a

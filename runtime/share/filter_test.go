@@ -58,3 +58,17 @@ func TestFilterJudgesWhatIsNotOnDisk(t *testing.T) {
 		t.Error("an ignored directory is visible")
 	}
 }
+
+func TestOfAHostsDirectoryOnlyAProjectsRulesAreSeen(t *testing.T) {
+	home := tree(t, map[string]string{"app/.claude/CLAUDE.md": "Rules.", "bad/.claude/CLAUDE.md": "-> settings.json", "bad/.claude/settings.json": "{}"})
+	getenv := func(name string) string { return map[string]string{"HOME": home}[name] }
+	filter := share.New(share.Options{Shares: []share.Spec{{Name: "all", Dir: home}}, Getenv: getenv}).Places("all")[0].Folder.Filter(nil)
+	for rel, want := range map[string]bool{
+		"app/.claude/CLAUDE.md": true, "app/.claude/settings.json": false, "app/.claude": false,
+		".claude/CLAUDE.md": false, "bad/.claude/CLAUDE.md": false, ".ssh/.claude/CLAUDE.md": false,
+	} {
+		if err := filter.Check(rel, false); (err == nil) != want {
+			t.Errorf("Check(%q) = %v, want it visible: %v", rel, err, want)
+		}
+	}
+}

@@ -159,13 +159,6 @@ func (f *Folder) SharesHistoryAt(abs string) bool {
 	return true
 }
 
-// Open opens the file or directory at rel, unless it is hidden. It follows no
-// symlink.
-func (f *Folder) Open(rel string, restricted Restriction) (*File, error) {
-	abs := filepath.Join(f.dir, rel)
-	return f.Filter(restricted).open(authority.Path{Named: abs, Real: abs})
-}
-
 // rel takes a path that is known to be in the folder.
 func (f *Folder) rel(abs string) string {
 	rel, _ := below(f.dir, abs)
@@ -250,8 +243,8 @@ func (p projectFinder) isBelowProjects(dir string, isRepository bool) bool {
 }
 
 // holdsHome reports whether dir is the home directory or lies above it.
-func (p projectFinder) holdsHome(dir string) bool {
-	home, _ := gate.RealPath(p.home) // Without a home, only / is too wide.
+func (s *Set) holdsHome(dir string) bool {
+	home, _ := gate.RealPath(s.home) // Without a home, only / is too wide.
 	_, holds := below(strings.ToLower(dir), strings.ToLower(home))
 	return holds
 }

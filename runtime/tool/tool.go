@@ -15,6 +15,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -155,6 +156,14 @@ func decode(arguments json.RawMessage, into any) error {
 	}
 	normalised, _ := json.Marshal(fields) // they were just decoded
 	return json.Unmarshal(normalised, into)
+}
+
+// Recover, when deferred, turns a panic into an error. The gate does that only for the
+// goroutine that it runs a tool on.
+func Recover(err *error) {
+	if v := recover(); v != nil {
+		*err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
+	}
 }
 
 const (

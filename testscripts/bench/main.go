@@ -36,7 +36,10 @@ type comparison struct {
 }
 
 func main() {
-	rows := map[string]func() []comparison{"start": start, "idle": idle, "grep": grep, "search": search, "diff": diff, "review": review, "memory": memory}
+	rows := map[string]func() []comparison{
+		"start": start, "idle": idle, "grep": grep, "search": search, "diff": diff, "review": review, "memory": memory,
+		"briefing": briefing, "scale": scale,
+	}
 	names := slices.Sorted(maps.Keys(rows))
 	against := flag.String("against", "", "also measure the git revision `REV`, and compare the two builds")
 	flag.Usage = func() {

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 )
 
 func review() []comparison {
@@ -18,7 +19,7 @@ func review() []comparison {
 	return []comparison{{
 		work: "`review` of 50 changed files with an instant model",
 		ours: func(bin string) probe {
-			r := newReviewer(bin, dir)
+			r := newReviewer(bin, dir, 0)
 			return func() float64 { return r.firstRound().took }
 		},
 		against: "`shared_diff` of them", theirs: sharedDiff(built("now"), dir),
@@ -27,14 +28,14 @@ func review() []comparison {
 		work: "new input of a second round, after a one-line fix",
 		ours: func(bin string) probe {
 			return func() float64 {
-				r := newReviewer(bin, dir)
+				r := newReviewer(bin, dir, 0)
 				id := r.firstRound().id
 				edit(file, "// Changed.", "// Fixed.")
 				defer edit(file, "// Fixed.", "// Changed.")
 				return r.round(fmt.Sprintf(`{"review_id":%q}`, id), "// Fixed.", 1).newInput
 			}
 		},
-		against: "that of the first round", theirs: func() float64 { return newReviewer(built("now"), dir).firstRound().newInput },
+		against: "that of the first round", theirs: func() float64 { return newReviewer(built("now"), dir, 0).firstRound().newInput },
 		unit: "KiB", rounds: 1, target: 0.05,
 	}}
 }
@@ -73,7 +74,7 @@ func memory() []comparison {
 // workedOn takes a changed tree through 200 rounds on a branch. Each follows an edit, one
 // in five finds a defect, and one in twenty is committed.
 func workedOn(bin, dir string) *reviewer {
-	r, files := newReviewer(bin, dir), strings.Fields(git(dir, "diff", "--name-only"))
+	r, files := newReviewer(bin, dir, 0), strings.Fields(git(dir, "diff", "--name-only"))
 	git(dir, "switch", "-qc", "topic")
 	r.round(`{"path":"app"}`, "// Changed.", changedFiles)
 	for i := 1; i < 200; i++ {
@@ -87,12 +88,10 @@ func workedOn(bin, dir string) *reviewer {
 	return r
 }
 
-// A reviewer is a server, and a model for it that answers at once. The model
-// leaves its requests unparsed until the clock has stopped.
-type reviewer struct {
-	client *client
-	seen   map[string]bool // These are the tools and messages of earlier requests.
-	rounds int
+// A model finishes every review after a delay. It leaves its requests unparsed until
+// the clock has stopped.
+type model struct {
+	url string
 
 	mu       sync.Mutex
 	requests []string
@@ -100,16 +99,22 @@ type reviewer struct {
 
 var sentDefect = regexp.MustCompile(`=== (\S+) .* \+ (// Defect \d+\.)`)
 
-func newReviewer(bin, dir string) *reviewer {
-	r := &reviewer{seen: map[string]bool{}}
-	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
+func newModel(delay time.Duration) *model {
+	m := new(model)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if !strings.HasSuffix(request.URL.Path, "/completions") { // It is being asked for its context.
+			http.NotFound(w, request)
+			return
+		}
 		body := string(must(io.ReadAll(request.Body)))
-		r.requests = append(r.requests, body)
+		m.mu.Lock()
+		m.requests = append(m.requests, body)
+		m.mu.Unlock()
+		time.Sleep(delay)
 		calls := `{"index":0,"id":"a","function":{"name":"finish_review","arguments":{"summary":"Done.","defects":0}}}`
-		if m := sentDefect.FindStringSubmatch(body); m != nil {
-			calls += fmt.Sprintf(`,{"index":1,"id":"b","function":{"name":"report_finding","arguments":{"path":%q,"line":1,"quote":%q,"severity":"low","title":"T","detail":"D"}}}`, m[1], m[2])
+		if strings.Contains(body, "+ // Defect ") {
+			found := sentDefect.FindStringSubmatch(body)
+			calls += fmt.Sprintf(`,{"index":1,"id":"b","function":{"name":"report_finding","arguments":{"path":%q,"line":1,"quote":%q,"severity":"low","title":"T","detail":"D"}}}`, found[1], found[2])
 		}
 		delta := `{"tool_calls":[` + calls + `]}`
 		if !strings.Contains(body, `"name":"finish_review"`) { // The revision to compare with may be older than that tool.
@@ -118,15 +123,37 @@ func newReviewer(bin, dir string) *reviewer {
 		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprintf(w, `data: {"choices":[{"delta":%s,"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n", delta)
 	}))
-	r.client = connect(newHome(bin, dir, model.URL+"/v1").Command("mcp-serve"))
-	return r
+	m.url = server.URL + "/v1"
+	return m
+}
+
+// take returns the requests since it last did.
+func (m *model) take() (requests []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	requests, m.requests = m.requests, nil
+	return requests
+}
+
+// A reviewer is a server with a model.
+type reviewer struct {
+	client *client
+	model  *model
+	seen   []string // These are the tools and messages of earlier requests.
+	rounds int
+}
+
+func newReviewer(bin, dir string, delay time.Duration) *reviewer {
+	m := newModel(delay)
+	return &reviewer{client: connect(newHome(bin, dir, m.url).Command("mcp-serve")), model: m}
 }
 
 type round struct {
 	id       string
 	took     float64
 	requests int
-	// newInput is the KiB of those tools and messages that no earlier request held.
+	sent     string
+	// newInput is the KiB of its tools and messages, less the start of each that an earlier one had.
 	newInput float64
 }
 
@@ -144,22 +171,32 @@ func (r *reviewer) round(arguments, added string, times int) round {
 		State      string
 		Unreviewed []string
 	}](text)
-	r.mu.Lock()
-	requests := r.requests
-	r.requests = nil
-	r.mu.Unlock()
-	if n := strings.Count(strings.Join(requests, ""), "+ "+added+`\n`); n != times || result.State != "finished" || len(result.Unreviewed) > 0 {
+	requests := r.model.take()
+	sent := strings.Join(requests, "")
+	if n := strings.Count(sent, "+ "+added+`\n`); n != times || result.State != "finished" || len(result.Unreviewed) > 0 {
 		log.Fatalf("%d changes were sent, want %d: %.1000s", n, times, text)
 	}
 	size := 0
 	for _, body := range requests {
 		request := parse[struct{ Tools, Messages []json.RawMessage }](body)
 		for _, item := range append(request.Tools, request.Messages...) {
-			if !r.seen[string(item)] {
-				size += len(item)
-			}
-			r.seen[string(item)] = true
+			size += len(item) - r.cached(string(item))
 		}
 	}
-	return round{id: result.ID, took: took, requests: len(requests), newInput: float64(size) / 1024}
+	return round{id: result.ID, took: took, requests: len(requests), sent: sent, newInput: float64(size) / 1024}
+}
+
+// cached returns the length of the longest start that an item shares with an earlier one.
+func (r *reviewer) cached(item string) (longest int) {
+	for _, earlier := range r.seen {
+		n := 0
+		for n < min(len(item), len(earlier)) && item[n] == earlier[n] {
+			n++
+		}
+		longest = max(longest, n)
+	}
+	if longest < len(item) {
+		r.seen = append(r.seen, item)
+	}
+	return longest
 }

@@ -213,22 +213,33 @@ func sharedDiff(bin, dir string) probe {
 	}
 }
 
-// changedTree commits a copy of Go's src tree, and adds a line to some files. It
-// returns the last of them.
-func changedTree() (dir, file string) {
+// goTree commits a copy of Go's src tree. It returns those of its sources that a review would not skip.
+func goTree() (dir string, sources []string) {
 	dir = tempDir()
 	check(os.CopyFS(dir, os.DirFS(goSource())))
 	git(dir, "init", "-q", "--initial-branch=main")
 	git(dir, "add", ".")
 	git(dir, "commit", "-q", "-m", "Add the tree")
 	git(dir, "gc", "-q") // A clone is packed.
-	// A review would skip what is generated or vendored.
-	sources := strings.Fields(git(dir, "grep", "--files-without-match", "--ignore-case", "generated", "--", "*.go", ":!*testdata*", ":!*vendor/*"))
-	for i := range changedFiles {
-		file = filepath.Join(dir, sources[i*len(sources)/changedFiles])
+	sources = strings.Fields(git(dir, "grep", "--files-without-match", "--ignore-case", "generated", "--", "*.go", ":!*vendor/*"))
+	return dir, slices.DeleteFunc(sources, func(name string) bool {
+		return !strings.Contains(string(must(os.ReadFile(filepath.Join(dir, name)))), "\npackage ")
+	})
+}
+
+// changedTree returns a copy of Go's src tree with some changed files, and the last of them.
+func changedTree() (dir, file string) {
+	dir, sources := goTree()
+	return dir, change(dir, slices.DeleteFunc(sources, func(name string) bool { return strings.Contains(name, "testdata") }), changedFiles)
+}
+
+// change adds a line to so many of the sources, and returns the last.
+func change(dir string, sources []string, n int) (file string) {
+	for i := range n {
+		file = filepath.Join(dir, sources[i*len(sources)/n])
 		edit(file, "\npackage ", "\n// Changed.\npackage ")
 	}
-	return dir, file
+	return file
 }
 
 func git(dir string, args ...string) string {

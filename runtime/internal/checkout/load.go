@@ -80,13 +80,27 @@ func (p *pair) isUnchangedInLFS() bool {
 // load reads both versions of each pair that has no omission yet, as far as the
 // limits allow.
 func (c *Checkout) load(ctx context.Context, pairs []*pair, toWorkTree bool) error {
-	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return p.omission != "" })
 	if err := c.measure(ctx, pairs, toWorkTree); err != nil {
 		return err
 	}
-	chosen := choose(pairs)
-	err := c.read(ctx, chosen, maxNotebookBytes)
-	for _, p := range chosen {
+	room := int64(maxDiffBytes)
+	for _, p := range slices.SortedStableFunc(slices.Values(toRead(pairs)), func(a, b *pair) int { return cmp.Compare(a.size(), b.size()) }) {
+		if room -= p.size(); room < 0 {
+			p.omission = NoRoom
+		}
+	}
+	return c.readWhole(ctx, pairs)
+}
+
+func toRead(pairs []*pair) []*pair {
+	return slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return p.omission != "" })
+}
+
+// readWhole reads pairs that have been measured.
+func (c *Checkout) readWhole(ctx context.Context, pairs []*pair) error {
+	pairs = toRead(pairs)
+	err := c.read(ctx, pairs, maxNotebookBytes)
+	for _, p := range pairs {
 		if slices.ContainsFunc(p.sides(), func(side *version) bool { return !side.loaded }) || p.isTooLarge() { // It may have grown since.
 			p.omission = Unreadable
 		}
@@ -116,8 +130,9 @@ func (c *Checkout) read(ctx context.Context, pairs []*pair, most int64) error {
 	return nil
 }
 
-// measure finds the size of each version, and the blobs that are missing.
+// measure finds the size of each version, and the pairs that are too large or lack a blob.
 func (c *Checkout) measure(ctx context.Context, pairs []*pair, toWorkTree bool) error {
+	pairs = toRead(pairs)
 	sizes, err := c.repo.Sizes(ctx, blobIDs(pairs))
 	for _, p := range pairs {
 		if _, stored := sizes[p.new.ID]; toWorkTree && !stored {
@@ -132,26 +147,11 @@ func (c *Checkout) measure(ctx context.Context, pairs []*pair, toWorkTree bool) 
 				side.size = info.Size()
 			}
 		}
-	}
-	return err
-}
-
-// choose returns the pairs that are to be read, and marks those that do not fit.
-func choose(pairs []*pair) (chosen []*pair) {
-	room := int64(maxDiffBytes)
-	for _, p := range slices.SortedStableFunc(slices.Values(pairs), func(a, b *pair) int { return cmp.Compare(a.size(), b.size()) }) {
-		switch {
-		case p.omission != "":
-		case p.isTooLarge():
+		if p.omission == "" && p.isTooLarge() {
 			p.omission = TooLarge
-		case p.size() > room:
-			p.omission = NoRoom
-		default:
-			room -= p.size()
-			chosen = append(chosen, p)
 		}
 	}
-	return chosen
+	return err
 }
 
 func blobIDs(pairs []*pair) (ids []git.ID) {
@@ -172,7 +172,7 @@ func (c *Checkout) readWorkTree(e git.Entry, most int64) (content string, size i
 		return target, int64(len(target)), err
 	}
 	rel, _ := c.inShare(e.Path)
-	file, err := c.folder.Open(rel, c.Restricted)
+	file, err := c.filter.Open(rel)
 	if err != nil {
 		return "", 0, err
 	}

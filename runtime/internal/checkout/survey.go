@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -44,7 +45,9 @@ const (
 // no hunks, but it has the [Facts], and the changes that only git's status lists.
 // Files that are not wanted, by their names and attributes, are not read, except
 // links, whose targets may hide them. A notebook comes without its outputs.
-func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted func(File) bool) (Diff, error) {
+//
+// A change may be too large to hold, so its files go to take in batches, and not into the diff.
+func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted func(File) bool, take func([]File) error) (Diff, error) {
 	within := scopeOf(paths...)
 	if span.Whole { // There is no rename to be found elsewhere.
 		span.Path = git.CommonPath(paths)
@@ -71,26 +74,49 @@ func (c *Checkout) Survey(ctx context.Context, span Span, paths []string, wanted
 		}
 	}
 
-	if err := c.load(ctx, pairs, span.ToWorkTree()); err != nil {
-		return Diff{}, err
+	for err = c.measure(ctx, pairs, span.ToWorkTree()); err == nil && len(pairs) > 0; {
+		n := batchLength(pairs)
+		if err = c.surveyBatch(ctx, &d, pairs[:n], extra); err == nil {
+			err = take(d.Files)
+		}
+		clear(pairs[:n])
+		d.Files, pairs = nil, pairs[n:]
 	}
-	large := slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return p.omission != TooLarge && p.omission != NoRoom })
-	if err := c.read(ctx, large, startBytes); err != nil {
-		return Diff{}, err
+	return d, err
+}
+
+// batchLength counts the first pairs that can be read together, at least one.
+func batchLength(pairs []*pair) int {
+	room := int64(8 << 20)
+	for i, p := range pairs {
+		if p.omission == "" {
+			room -= p.size()
+		}
+		if room < 0 && i > 0 {
+			return i
+		}
+	}
+	return len(pairs)
+}
+
+func (c *Checkout) surveyBatch(ctx context.Context, d *Diff, pairs []*pair, extra unlisted) error {
+	large := slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return p.omission != TooLarge })
+	if err := cmp.Or(c.readWhole(ctx, pairs), c.read(ctx, large, startBytes)); err != nil {
+		return err
 	}
 	for _, p := range pairs {
 		switch path := p.Path(); {
 		case extra.dirty[path]:
 			p.omission = Dirty
-		case span.ToWorkTree() && p.New.Mode == git.Submodule && !extra.submodules[path]:
+		case d.ToWorkTree() && p.New.Mode == git.Submodule && !extra.submodules[path]:
 			p.omission = Nested
 		case extra.onlyStaged[path]:
 			p.remarks = []string{"as it is staged; the working tree lacks this change"}
 		}
 		p.noteUntracking()
-		c.addKind(p, span)
+		c.addKind(p, d.Span)
 	}
-	return d, c.fill(&d, pairs)
+	return c.fill(d, pairs)
 }
 
 // unlisted is what git's diff does not show, by path. It gives any repository in the

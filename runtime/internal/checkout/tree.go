@@ -2,15 +2,20 @@ package checkout
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/share"
+	"openprogram.internal/runtime/tool"
 )
 
 // A Tree is some files as a commit or the index has them.
@@ -96,31 +101,41 @@ func (t Tree) read(ctx context.Context, most int64, visit func(Stored, []byte) e
 
 // EachText visits the text of the share's wanted files, as they are at the end of a span,
 // decoded and masked. It passes over those that are hidden, further restricted, or over 1 MiB.
+// Several visits run at once.
 func (c *Checkout) EachText(ctx context.Context, span Span, further share.Restriction, wanted func(path string) bool, visit func(path, text string)) error {
 	const most = 1 << 20
-	decode := func(path string, content []byte) error {
-		if text, err := c.Masks.Decode(content); err == nil {
-			visit(path, string(text))
-		}
-		return nil
+	var visits errgroup.Group
+	visits.SetLimit(2 * runtime.GOMAXPROCS(0))
+	decode := func(path string, content []byte) {
+		visits.Go(func() (err error) {
+			defer tool.Recover(&err)
+			if text, err := c.Masks.Decode(content); err == nil {
+				visit(path, string(text))
+			}
+			return nil
+		})
 	}
 	narrower := *c
-	narrower.Restricted = func(path authority.Path) bool { return c.Restricted(path) || further(path) }
-	if !span.ToWorkTree() {
-		narrower.filter = c.folder.Filter(narrower.Restricted)
-		tree, err := narrower.tree(ctx, span.To, c.shared, wanted)
-		if err == nil {
-			_, err = tree.read(ctx, most, func(f Stored, content []byte) error { return decode(f.Path, content) })
-		}
-		return err
+	narrower.filter = c.folder.Filter(func(path authority.Path) bool { return c.Restricted(path) || further(path) })
+	if span.ToWorkTree() {
+		return errors.Join(narrower.eachOnDisk(ctx, wanted, most, decode), visits.Wait())
 	}
+	tree, err := narrower.tree(ctx, span.To, c.shared, wanted)
+	if err == nil {
+		_, err = tree.read(ctx, most, func(f Stored, content []byte) error {
+			decode(f.Path, slices.Clone(content))
+			return nil
+		})
+	}
+	return errors.Join(err, visits.Wait())
+}
 
-	top, err := c.folder.Open(below(c.folder.Dir(), c.repo.Top), narrower.Restricted)
+func (c *Checkout) eachOnDisk(ctx context.Context, wanted func(path string) bool, most int64, visit func(path string, content []byte)) error {
+	top, err := c.filter.Open(below(c.folder.Dir(), c.repo.Top))
 	if err != nil {
 		return share.OnlyFault(err)
 	}
 	defer top.Close()
-	buffer := make([]byte, most)
 	return top.Entry.Walk(ctx, math.MaxInt, func(e *share.Entry) error {
 		path := filepath.Join(c.shared, strings.TrimPrefix(e.Path(), top.Entry.Path()))
 		if e.IsDir() || !wanted(path) {
@@ -133,9 +148,11 @@ func (c *Checkout) EachText(ctx context.Context, span Span, further share.Restri
 		defer file.Close()
 		if file.Size > most {
 			return nil
-		} else if _, err := io.ReadFull(io.NewSectionReader(file, 0, file.Size), buffer[:file.Size]); err != nil {
-			return share.OnlyFault(err)
 		}
-		return decode(path, buffer[:file.Size])
+		content := make([]byte, file.Size)
+		if _, err = io.ReadFull(io.NewSectionReader(file, 0, file.Size), content); err == nil {
+			visit(path, content)
+		}
+		return share.OnlyFault(err)
 	})
 }

@@ -50,6 +50,7 @@ func (r *Repository) Hunks(ctx context.Context, pairs []Texts, context int) ([][
 	if err != nil {
 		return nil, err
 	}
+	defer os.RemoveAll(dir)
 	hunks, written := make([][]Hunk, len(pairs)), false
 	for i, pair := range pairs {
 		switch name := strconv.Itoa(i); {
@@ -79,6 +80,33 @@ func (r *Repository) Hunks(ctx context.Context, pairs []Texts, context int) ([][
 		return nil, err
 	}
 	return hunks, parsePatch(patch, hunks)
+}
+
+// Undo returns the text from which some hunks lead to this one.
+func Undo(text string, hunks []Hunk) string {
+	var old strings.Builder
+	at := 1 // the number of the line that text starts with
+	pass := func(to int) (passed string) {
+		rest := text
+		for ; at < to; at++ {
+			_, rest, _ = strings.Cut(rest, "\n")
+		}
+		passed, text = text[:len(text)-len(rest)], rest
+		return passed
+	}
+	for _, hunk := range hunks {
+		for _, line := range hunk.Lines {
+			switch old.WriteString(pass(line.New)); {
+			case line.Kind == Added:
+				pass(line.New + 1)
+			case line.Kind == Removed && line.Unended:
+				old.WriteString(line.Text)
+			case line.Kind == Removed:
+				old.WriteString(line.Text + "\n")
+			}
+		}
+	}
+	return old.String() + text
 }
 
 // wholeText spares git the files that were added or deleted.

@@ -307,4 +307,8 @@ func Words(text string) iter.Seq2[int, string] {
 	}
 }
 
-func isInWord(c byte) bool { return (c|0x20)-'a' < 26 || c-'0' < 10 || c == '_' }
+// isInWord looks a byte up in a set of bits, since every byte of a project passes through it.
+func isInWord(c byte) bool {
+	const digits, letters = 0x3ff << '0', 0x3ffffff<<('A'-64) | 1<<('_'-64) | 0x3ffffff<<('a'-64)
+	return [4]uint64{digits, letters}[c/64]>>(c%64)&1 != 0
+}

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"openprogram.internal/runtime/review/outline"
 	"openprogram.internal/runtime/tool"
@@ -25,8 +26,8 @@ const (
 	maxLineLength      = 240
 )
 
-// A Search looks for the code that is related to a change. It serves one goroutine until
-// the last file has been visited.
+// A Search looks for the code that is related to a change. Several files may be visited at
+// once, and in any order.
 type Search struct {
 	// IsCutShort is to be set if not every file was visited.
 	IsCutShort bool
@@ -39,6 +40,9 @@ type Search struct {
 	// languages are those in which something is wanted. The zero one stands for all.
 	languages map[outline.Language]bool
 	changes   map[string]Change
+
+	// mu guards what the wants have found.
+	mu sync.Mutex
 }
 
 // An Excerpt is some lines of a file.
@@ -153,8 +157,10 @@ func (v *visit) outlined() outline.File {
 
 // keep adds the current line to what a want has found, if it is among the nearest.
 func (v *visit) keep(w *want, span outline.Span) {
-	w.count++
 	e := Excerpt{Path: v.path, Name: w.name, Line: v.line, First: max(span.First, 1), nearness: v.nearness(w)}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	w.count++
 	i, _ := slices.BinarySearchFunc(w.found, e, func(a, b Excerpt) int {
 		return cmp.Or(b.nearness-a.nearness, strings.Compare(a.Path, b.Path), a.Line-b.Line)
 	})
@@ -207,6 +213,9 @@ func (v *visit) nearness(w *want) (n int) {
 }
 
 func (v *visit) isMemberOf(name string) bool {
+	if v.language == outline.Go { // Its methods stand at the margin.
+		return false
+	}
 	for _, word := range outline.Words(v.code.Heading(v.line)) {
 		if strings.EqualFold(word, name) {
 			return true

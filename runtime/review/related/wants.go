@@ -18,9 +18,9 @@ const maxWants = 4000
 
 // A Change is what a reviewer is sent of one file.
 type Change struct {
-	Path  string
-	Texts git.Texts
-	Hunks []git.Hunk
+	// The hunks lead to the text.
+	Path, Text string
+	Hunks      []git.Hunk
 	// IsPlan marks prose that is to be checked against the code which it names.
 	IsPlan bool
 }
@@ -59,7 +59,7 @@ func NewSearch(changes []Change) *Search {
 	s := &Search{byName: map[string][]*want{}, languages: map[outline.Language]bool{}, changes: map[string]Change{}}
 	for _, c := range changes {
 		s.changes[c.Path] = c
-		if outline.LanguageOf(c.Path) != "" && c.Texts.Old != "" && len(s.wants) < maxWants {
+		if outline.LanguageOf(c.Path) != "" && len(s.wants) < maxWants {
 			s.wantUses(c)
 		}
 	}
@@ -88,7 +88,10 @@ func (s *Search) add(w want) {
 
 // wantUses takes the definitions whose heads a change edits, and the other names that it drops.
 func (s *Search) wantUses(c Change) {
-	before, after := outline.New(c.Path, c.Texts.Old), outline.New(c.Path, c.Texts.New)
+	before, after := outline.New(c.Path, git.Undo(c.Text, c.Hunks)), outline.New(c.Path, c.Text)
+	if before.Lines == nil {
+		return
+	}
 	var (
 		edited []outline.Definition    // as they were
 		heads  = map[string][]string{} // those that the change adds, by name
@@ -144,7 +147,7 @@ func (s *Search) wantDropped(c Change, before, after outline.File) {
 			if line.Kind != git.Removed {
 				continue
 			}
-			if isImport(line.Text) && c.Texts.New != "" {
+			if isImport(line.Text) && c.Text != "" {
 				for _, name := range importedBy(line.Text) {
 					if !words()[name] {
 						s.add(want{reason: unimported, name: name, from: c.Path})
@@ -203,8 +206,8 @@ func (s *Search) wantDefinitions(c Change) {
 	}
 	uncalled := sync.OnceValue(func() map[string]bool {
 		words := map[string]bool{}
-		for offset, word := range outline.Words(c.Texts.New) {
-			words[word] = words[word] || !strings.HasPrefix(c.Texts.New[offset+len(word):], "(")
+		for offset, word := range outline.Words(c.Text) {
+			words[word] = words[word] || !strings.HasPrefix(c.Text[offset+len(word):], "(")
 		}
 		return words
 	})

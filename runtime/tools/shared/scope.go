@@ -3,12 +3,10 @@ package shared
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"math"
 	"path"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -203,7 +201,7 @@ func (s *scope) eachFile(ctx context.Context, do job) (*page, error) {
 	running.Go(func() {
 		defer close(inOrder)
 		defer close(todo)
-		defer recoverInto(&walkErr)
+		defer tool.Recover(&walkErr)
 		walkErr = s.inBatches(ctx, func(b *batch) {
 			todo <- b
 			select {
@@ -251,7 +249,7 @@ func (s *scope) inBatches(ctx context.Context, submit func(*batch)) error {
 
 func (b *batch) run(ctx context.Context, do job) {
 	defer close(b.done)
-	defer recoverInto(&b.err)
+	defer tool.Recover(&b.err)
 	for _, file := range b.files {
 		defer file.Release()
 	}
@@ -262,13 +260,5 @@ func (b *batch) run(ctx context.Context, do job) {
 		if b.err != nil {
 			return
 		}
-	}
-}
-
-// recoverInto turns a panic into an error. The gate does that only for the
-// goroutine that it runs a tool on.
-func recoverInto(err *error) {
-	if v := recover(); v != nil {
-		*err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
 	}
 }
