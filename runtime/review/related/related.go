@@ -67,7 +67,7 @@ func (s *Search) Wants(path string) bool {
 
 // Visit looks in one file, as the change leaves it.
 func (s *Search) Visit(path, text string) {
-	v := visit{Search: s, path: path, text: text, language: outline.LanguageOf(path), kind: outline.KindOf(path), line: 1}
+	v := visit{Search: s, place: placeOf(path), text: text, line: 1}
 	for offset, word := range outline.Words(text) {
 		if s.lengths[word[0]]&lengthBit(word) != 0 {
 			if wants := s.byName[word]; wants != nil {
@@ -79,13 +79,26 @@ func (s *Search) Visit(path, text string) {
 
 func lengthBit(word string) uint64 { return 1 << (len(word) % 64) }
 
+// A place is a file's path, with what follows from that.
+type place struct {
+	path, topic string
+	folders     []string
+	language    outline.Language
+	kind        outline.Kind
+}
+
+func placeOf(file string) place {
+	return place{file, outline.Topic(file), strings.Split(path.Dir(file), "/"), outline.LanguageOf(file), outline.KindOf(file)}
+}
+
+func (p place) isBeside(other place) bool { return slices.Equal(p.folders, other.folders) }
+
 // A visit is a pass over one file, which is outlined only once something is to be kept of it.
 type visit struct {
 	*Search
-	path, text string
-	language   outline.Language
-	kind       outline.Kind
-	code       outline.File
+	place
+	text string
+	code outline.File
 	// line is the number of the one that runs from start to end.
 	line, start, end int
 	// met are the names that it has been found to have.
@@ -108,8 +121,10 @@ func (v *visit) meet(offset int, wants []*want) {
 	d, isDefinition := v.definition(name, v.text[v.start:offset], line)
 	for _, w := range wants {
 		switch {
-		case !w.reaches(v.path, v.language):
-		case w.reason == called && isDefinition && v.mayBeMeant(w):
+		case w.reason == called && !isDefinition:
+			return // Those that want uses came first.
+		case !w.reaches(v.place):
+		case w.reason == called && v.mayBeMeant(w):
 			if d.Len() > maxDefinitionLines {
 				d.First = max(d.First, d.Head.First-maxDefinitionLines/5)
 				d.Last = min(d.Last, d.Head.First+maxDefinitionLines/2)
@@ -140,12 +155,12 @@ func (v *visit) definition(name, before, line string) (outline.Definition, bool)
 func (v *visit) mayBeMeant(w *want) bool {
 	isMethod := outline.Indent(v.code.Line(v.line)) > 0 || strings.HasPrefix(v.code.Line(v.line), "func (")
 	switch {
-	case isDistinctive(w.name), v.language == outline.Java, v.language == outline.C, outline.LanguageOf(w.from) == "":
+	case isDistinctive(w.name), v.language == outline.Java, v.language == outline.C, w.from.language == "":
 		return true
 	case w.qualifier != "":
-		return isMethod || w.isNamed(v.path)
+		return isMethod || w.isNamed(v.place)
 	}
-	return v.path == w.from && (!isMethod || v.language == outline.Rust) || !isMethod && (v.language == outline.Go || w.isImported)
+	return v.path == w.from.path && (!isMethod || v.language == outline.Rust) || !isMethod && (v.language == outline.Go || w.isImported)
 }
 
 func (v *visit) outlined() outline.File {
@@ -193,7 +208,7 @@ const (
 // nearness is higher the likelier it is that a name in this file is the one that is meant,
 // and matters. A use is likelier to have been forgotten in a file that was not touched.
 func (v *visit) nearness(w *want) (n int) {
-	here, there := strings.Split(path.Dir(v.path), "/"), strings.Split(path.Dir(w.from), "/")
+	here, there := v.folders, w.from.folders
 	for n < min(len(here), len(there), untouched-1) && here[n] == there[n] {
 		n++
 	}
@@ -204,11 +219,11 @@ func (v *visit) nearness(w *want) (n int) {
 	}
 	_, isChanged := v.changes[v.path]
 	set(untouched, w.reason != called && !isChanged)
-	set(sameFile, w.reason == called && v.path == w.from)
-	set(sameFolder, w.reason == called && slices.Equal(here, there))
-	set(named, w.isNamed(v.path) || w.reason == called && w.qualifier != "" && v.isMemberOf(w.qualifier))
+	set(sameFile, w.reason == called && v.path == w.from.path)
+	set(sameFolder, w.reason == called && v.isBeside(w.from))
+	set(named, w.isNamed(v.place) || w.reason == called && w.qualifier != "" && v.isMemberOf(w.qualifier))
 	set(inSource, v.kind == outline.Source)
-	set(sameLanguage, v.language == outline.LanguageOf(w.from))
+	set(sameLanguage, v.language == w.from.language)
 	return n
 }
 
@@ -233,7 +248,7 @@ func (s *Search) Excerpts(isFor func(path string) bool) (excerpts []Excerpt, exh
 		definitions []Excerpt
 	)
 	for _, w := range s.wants {
-		if !isFor(w.from) {
+		if !isFor(w.from.path) {
 			continue
 		} else if w.reason == called {
 			definitions = append(definitions, w.best()...)

@@ -3,7 +3,6 @@ package related
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +22,8 @@ type Change struct {
 	Hunks      []git.Hunk
 	// IsPlan marks prose that is to be checked against the code which it names.
 	IsPlan bool
+
+	place place
 }
 
 func (c Change) adds(line int) bool {
@@ -36,7 +37,8 @@ func (c Change) adds(line int) bool {
 type want struct {
 	reason
 	// qualifier is what stands before the name in a call, such as a package.
-	name, qualifier, from string
+	name, qualifier string
+	from            place
 	// isImported means that the file also has the name where it does not call it.
 	isImported bool
 	// found are the nearest of count.
@@ -58,14 +60,14 @@ const (
 func NewSearch(changes []Change) *Search {
 	s := &Search{byName: map[string][]*want{}, languages: map[outline.Language]bool{}, changes: map[string]Change{}}
 	for _, c := range changes {
-		s.changes[c.Path] = c
-		if outline.LanguageOf(c.Path) != "" && len(s.wants) < maxWants {
+		c.place = placeOf(c.Path)
+		if s.changes[c.Path] = c; c.place.language != "" && len(s.wants) < maxWants {
 			s.wantUses(c)
 		}
 	}
 	for _, c := range changes {
 		if len(s.wants) < maxWants {
-			s.wantDefinitions(c)
+			s.wantDefinitions(s.changes[c.Path])
 		}
 	}
 	slices.SortStableFunc(s.wants, func(a, b *want) int { return cmp.Compare(a.reason, b.reason) })
@@ -75,14 +77,14 @@ func NewSearch(changes []Change) *Search {
 func (s *Search) add(w want) {
 	const shortest = 3
 	isKnown := slices.ContainsFunc(s.byName[w.name], func(other *want) bool {
-		return other.from == w.from && (other.reason == called) == (w.reason == called) && other.isLocal() == w.isLocal()
+		return other.from.path == w.from.path && (other.reason == called) == (w.reason == called) && other.isLocal() == w.isLocal()
 	})
 	if len(w.name) < shortest && w.reason == called || w.name == "" || isKnown || len(s.wants) == maxWants {
 		return
 	}
 	s.wants, s.byName[w.name] = append(s.wants, &w), append(s.byName[w.name], &w)
 	s.lengths[w.name[0]] |= lengthBit(w.name)
-	s.languages[outline.LanguageOf(w.from)] = true
+	s.languages[w.from.language] = true
 	s.languages[""] = s.languages[""] || w.reason != called && w.reason != unimported && isDistinctive(w.name) && !w.isLocal()
 }
 
@@ -116,7 +118,7 @@ func (s *Search) wantUses(c Change) {
 		}
 	}
 	for _, d := range edited {
-		w := want{reason: resigned, name: d.Name, from: c.Path}
+		w := want{reason: resigned, name: d.Name, from: c.place}
 		if heads[d.Name] == nil && c.removes(d.Head.First) {
 			w.reason = removed
 		}
@@ -150,12 +152,12 @@ func (s *Search) wantDropped(c Change, before, after outline.File) {
 			if isImport(line.Text) && c.Text != "" {
 				for _, name := range importedBy(line.Text) {
 					if !words()[name] {
-						s.add(want{reason: unimported, name: name, from: c.Path})
+						s.add(want{reason: unimported, name: name, from: c.place})
 					}
 				}
 			} else if name := before.Member(line.Old); len(name) > 3 {
 				if _, remains := words()[name]; !remains && (!isLocal(before, line.Old) || strings.Contains(line.Text, "self."+name)) {
-					s.add(want{reason: removed, name: name, from: c.Path})
+					s.add(want{reason: removed, name: name, from: c.place})
 				}
 			}
 		}
@@ -200,7 +202,7 @@ func isLocal(f outline.File, line int) bool {
 
 // wantDefinitions takes what the added lines call or construct, or what a plan names.
 func (s *Search) wantDefinitions(c Change) {
-	language := outline.LanguageOf(c.Path)
+	language := c.place.language
 	if language == "" && !c.IsPlan {
 		return
 	}
@@ -223,7 +225,7 @@ func (s *Search) wantDefinitions(c Change) {
 				if c.IsPlan {
 					isWanted = isDistinctive(word) || startsWith(after, "(", "`")
 				}
-				w := want{reason: called, name: word, from: c.Path}
+				w := want{reason: called, name: word, from: c.place}
 				if strings.HasSuffix(before, ".") || strings.HasSuffix(before, "::") || strings.HasSuffix(before, "->") {
 					w.qualifier = cmp.Or(previous, "?")
 				}
@@ -247,27 +249,26 @@ func isDistinctive(name string) bool {
 
 // isLocal reports whether the name means something only in its own folder.
 func (w *want) isLocal() bool {
-	return outline.LanguageOf(w.from) == outline.Go && (!unicode.IsUpper(rune(w.name[0])) || w.reason == called && w.qualifier == "")
+	return w.from.language == outline.Go && (!unicode.IsUpper(rune(w.name[0])) || w.reason == called && w.qualifier == "")
 }
 
 // reaches reports whether the name could mean the same in another file. Docs, configs and
 // templates use names too, but a changelog is right to keep old ones.
-func (w *want) reaches(file string, language outline.Language) bool {
-	own := outline.LanguageOf(w.from)
+func (w *want) reaches(file place) bool {
 	switch {
 	case w.reason == unimported:
-		return file == w.from
+		return file.path == w.from.path
 	case w.isLocal():
-		return language == own && path.Dir(file) == path.Dir(w.from)
-	case language == own || own == "":
+		return file.language == w.from.language && file.isBeside(w.from)
+	case file.language == w.from.language || w.from.language == "":
 		return true
 	}
-	return w.reason != called && isDistinctive(w.name) && !startsWith(strings.ToUpper(path.Base(file)), "CHANGE", "HISTORY", "NEWS")
+	return w.reason != called && isDistinctive(w.name) && !startsWith(strings.ToUpper(file.topic), "CHANGE", "HISTORY", "NEWS")
 }
 
 // isNamed reports whether a call names a file, or its folder, as where the function is.
-func (w *want) isNamed(file string) bool {
-	return w.qualifier != "" && (strings.EqualFold(w.qualifier, outline.Topic(file)) || w.qualifier == path.Base(path.Dir(file)))
+func (w *want) isNamed(file place) bool {
+	return w.qualifier != "" && (strings.EqualFold(w.qualifier, file.topic) || w.qualifier == file.folders[len(file.folders)-1])
 }
 
 // best returns what is worth sending, with the reason. Of many namesakes, that is only a
