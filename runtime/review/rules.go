@@ -102,11 +102,12 @@ func (b rulebook) over(paths []string) (rules []rule, unreadable []string) {
 	add = func(names []string) {
 		for _, name := range names {
 			r, text := b.files[name], strings.TrimSpace(b.files[name].text)
-			if seen[name] {
+			switch {
+			case seen[name]:
 				continue
-			} else if r.isUnreadable {
+			case r.isUnreadable:
 				unreadable = append(unreadable, r.path)
-			} else if !texts[text] {
+			case !texts[text]:
 				rules = append(rules, r)
 			}
 			seen[name], texts[text] = true, true

@@ -57,7 +57,7 @@ func TestSplit(t *testing.T) {
 
 func TestRelatedFilesShareAPartAndSourceGoesFirst(t *testing.T) {
 	var patches []patch
-	for _, path := range strings.Fields("README.md a/x.go a/x_test.go b/x.go b/x_test.go include/io.h lib/cart.py src/io.c tests/test_cart.py tests/test_other.py") {
+	for path := range strings.FieldsSeq("README.md a/x.go a/x_test.go b/x.go b/x_test.go include/io.h lib/cart.py src/io.c tests/test_cart.py tests/test_other.py") {
 		patches = append(patches, sized(path, 1000))
 	}
 	for room, want := range map[int][]string{

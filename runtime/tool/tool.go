@@ -158,7 +158,7 @@ func decode(arguments json.RawMessage, into any) error {
 	return json.Unmarshal(normalised, into)
 }
 
-// Recover, when deferred, turns a panic into an error. The gate does that only for the
+// Recover turns a panic into an error, if deferred. The gate does that only for the
 // goroutine that it runs a tool on.
 func Recover(err *error) {
 	if v := recover(); v != nil {

@@ -15,9 +15,10 @@ func Is(name string) bool { return strings.EqualFold(path.Ext(name), ".ipynb") }
 // of all others. From where a text stops being JSON, it is left as it is.
 func WithoutOutputs(text string) string {
 	var (
-		kept    strings.Builder
-		copied  int
-		decoder = json.NewDecoder(strings.NewReader(text))
+		kept   strings.Builder
+		copied int
+		// Python writes these numbers, which JSON lacks. Their stand-ins keep every offset.
+		decoder = json.NewDecoder(strings.NewReader(strings.NewReplacer("NaN", "100", "Infinity", "10000000").Replace(text)))
 	)
 	for {
 		token, err := decoder.Token()

@@ -8,6 +8,7 @@ func TestWithoutOutputs(t *testing.T) {
 		`{"cells":[{"outputs":[{"a":"]"}],"source":["a"]}]}`:    `{"cells":[{"source":["a"]}]}`,
 		`{"source":["outputs", "\"outputs\": [1]"]}`:            `{"source":["outputs", "\"outputs\": [1]"]}`,
 		"{\"outputs\": [1],\n<<<<<<< ours\n\"source\": 1}":      "{\n<<<<<<< ours\n\"source\": 1}",
+		`{"outputs":[NaN,-Infinity],"source":"NaN"}`:            `{"source":"NaN"}`,
 		`{"source": 1, "outputs": [1`:                           `{"source": 1, "outputs": [1`,
 		"":                                                      "",
 	} {
