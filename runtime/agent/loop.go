@@ -30,6 +30,7 @@ type loop struct {
 	storedUsage  sessions.Usage // the sum over the finished steps
 	cutOffSteps  int            // the last steps that each lost a call to the output limit
 	lastInput    int            // the tokens that the provider counted in the last request
+	hasFloor     bool           // of the prompt's allowance
 }
 
 // produceAnswer returns the turn's answer, failed or not, without storing it.
@@ -39,6 +40,7 @@ func (l *loop) produceAnswer(ctx context.Context) (sessions.Message, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, l.agent.TurnTimeout, turnTimeout)
 	defer cancel()
+	defer l.yieldFloor()
 
 	reply, err := l.converse(ctx)
 	if err == nil {
@@ -192,9 +194,14 @@ func ModelTools(offered []*tool.Tool) (tools []model.Tool) {
 // tools returns what the turn offers its model.
 func (l *loop) tools(ctx context.Context) []model.Tool {
 	offered := slices.DeleteFunc(l.settings.Gate.Offered(ctx, l.prompt.Caller.Identity), func(t *tool.Tool) bool {
-		return l.settings.ReadOnly && !t.OnlyReads() || l.prompt.Only != nil && !l.prompt.Only(t) || l.isOwnTool(t.Name)
+		return !l.mayUse(t) || l.isOwnTool(t.Name)
 	})
 	return ModelTools(append(offered, l.prompt.Tools...))
+}
+
+// mayUse goes by the settings that the turn began with.
+func (l *loop) mayUse(t *tool.Tool) bool {
+	return (!l.settings.ReadOnly || t.OnlyReads()) && (l.prompt.Only == nil || l.prompt.Only(t))
 }
 
 func (l *loop) isOwnTool(name string) bool {
@@ -268,8 +275,7 @@ func (l *loop) runCall(ctx context.Context, call model.Call, progress func(tool.
 		Tool:      call.Name,
 		Arguments: call.Arguments,
 		Adapt:     (*tool.Schema).Repair,
-		ReadOnly:  l.settings.ReadOnly || current.ReadOnly,
-		Only:      l.prompt.Only,
+		Only:      func(t *tool.Tool) bool { return l.mayUse(t) && (!current.ReadOnly || t.OnlyReads()) },
 		TurnTools: l.prompt.Tools,
 		Version:   l.prompt.Version,
 		Progress:  progress,

@@ -52,9 +52,7 @@ type Request struct {
 	Arguments json.RawMessage
 	// Adapt, unless nil, rewrites the arguments before they are checked.
 	Adapt func(*tool.Schema, json.RawMessage) json.RawMessage
-	// ReadOnly puts every tool that may change something out of reach.
-	ReadOnly bool
-	// Only, unless nil, puts those out of reach for which it is false.
+	// Only, unless nil, puts the tools out of reach for which it is false.
 	Only func(*tool.Tool) bool
 	// TurnTools exist for this turn alone. They are in no registry, so they need
 	// no exposure and nothing else can call them. The policy still applies.
@@ -71,7 +69,7 @@ func (r Request) fromOwner() bool { return r.Caller.Tier() == authority.Owner &&
 // admits reports whether a request of this kind may name t at all.
 func (r Request) admits(t *tool.Tool) bool {
 	nests := r.SessionID != "" && t.StartsTurns
-	return !nests && (!r.ReadOnly || t.OnlyReads()) && (r.Only == nil || r.Only(t))
+	return !nests && (r.Only == nil || r.Only(t))
 }
 
 // ErrUnknownTool is the one answer for a tool that does not exist and for one

@@ -154,6 +154,13 @@ func (r *round) stillShared(others ...string) bool {
 		return err == nil
 	}
 	withdrawn := r.withdrawn(r.change.source, r.change.diff.Top)
-	return now.Gate.OffersBuiltin(r.call.Caller.Identity, diffTool) && slices.Contains(now.Shares, r.change.diff.Folder.Name()) &&
-		!slices.ContainsFunc(r.change.files, func(f *file) bool { return withdrawn(f.Path) }) && !slices.ContainsFunc(others, withdrawn)
+	isOffered := func(name string) bool { return now.Gate.OffersBuiltin(r.call.Caller.Identity, name) }
+	isUnsearchable := func(path string) bool {
+		abs := filepath.Join(r.change.diff.Top, path)
+		return now.Gate.Restricts(grepTool, authority.Path{Named: abs, Real: abs}) && !r.call.Restricted(grepTool, authority.Path{Named: abs, Real: abs})
+	}
+	return isOffered(diffTool) && slices.Contains(now.Shares, r.change.diff.Folder.Name()) &&
+		!slices.ContainsFunc(r.tools, func(name string) bool { return !isOffered(name) }) &&
+		!slices.ContainsFunc(r.change.files, func(f *file) bool { return withdrawn(f.Path) }) &&
+		!slices.ContainsFunc(others, withdrawn) && !slices.ContainsFunc(others, isUnsearchable)
 }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/notebook"
 	"openprogram.internal/runtime/review/related"
 	"openprogram.internal/runtime/tool"
 )
@@ -22,23 +24,26 @@ type background struct {
 	// commits are the change's own, with their messages, the newest first.
 	commits string
 	related *related.Search
+	// tools are those on whose terms it was read.
+	tools []string
 }
 
 // readBackground reads that for some patches.
 func (c *change) readBackground(ctx context.Context, call *tool.Call, repo *checkout.Checkout, patches part) (b background, err error) {
 	b.related = related.NewSearch(nil)
-	if call.MayCall(readTool) {
+	b.tools = slices.DeleteFunc([]string{readTool, logTool, grepTool}, func(name string) bool { return !call.MayCall(name) })
+	if slices.Contains(b.tools, readTool) {
 		if b.rules, err = c.readRules(ctx, repo, patches.paths()); err != nil {
 			return b, err
 		}
 	}
 	within := git.CommonPath(c.selection.paths)
-	if abs := filepath.Join(c.diff.Top, within); call.MayCall(logTool) && !call.Restricted(logTool, authority.Path{Named: abs, Real: abs}) {
+	if abs := filepath.Join(c.diff.Top, within); slices.Contains(b.tools, logTool) && !call.Restricted(logTool, authority.Path{Named: abs, Real: abs}) {
 		if b.commits, err = c.readMessages(ctx, repo, within); err != nil {
 			return b, err
 		}
 	}
-	if call.MayCall(grepTool) {
+	if slices.Contains(b.tools, grepTool) {
 		b.related, err = c.searchRelated(ctx, call, repo, patches)
 	}
 	return b, err
@@ -69,12 +74,15 @@ func (c *change) searchRelated(ctx context.Context, call *tool.Call, repo *check
 	}
 	limited, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	err := repo.EachText(limited, c.diff.Span,
-		func(path authority.Path) bool { return call.Restricted(grepTool, path) },
-		func(path string) bool {
-			return search.Wants(path) && !isVendored(path) && !endsWith(path, ".min.js", ".map", ".ipynb")
-		},
-		func(path, text string) { search.Visit(c.mask(path), text) })
+	hidden := map[string]bool{} // These may have visible names, if they were renamed.
+	for _, h := range c.diff.Hidden {
+		hidden[h.Path()] = true
+	}
+	isWanted := func(path string) bool {
+		return search.Wants(path) && !hidden[path] && !isVendored(path) && !endsWith(path, ".min.js", ".map") && !notebook.Is(path)
+	}
+	isRestricted := func(path authority.Path) bool { return call.Restricted(grepTool, path) }
+	err := repo.EachText(limited, c.diff.Span, isRestricted, isWanted, func(path, text string) { search.Visit(c.mask(path), text) })
 	if search.IsCutShort = errors.Is(err, context.DeadlineExceeded); search.IsCutShort {
 		err = ctx.Err()
 	}

@@ -70,7 +70,11 @@ func (c *change) listFiles() string {
 		if f.Omission != "" {
 			fmt.Fprintf(&list, "%s (not compared)\n", f.Shown)
 		} else {
-			fmt.Fprintf(&list, "%s +%d -%d\n", f.Shown, f.Count(git.Added), f.Count(git.Removed))
+			count := map[git.LineKind]int{}
+			for _, line := range (patch{file: f, hunks: f.Hunks}).edits() {
+				count[line.Kind]++
+			}
+			fmt.Fprintf(&list, "%s +%d -%d\n", f.Shown, count[git.Added], count[git.Removed])
 		}
 	}
 	return list.String()
@@ -199,7 +203,7 @@ func (b briefing) relatedWithin(room int, p part) (_ string, paths []string) {
 	}
 	var code strings.Builder
 	excerpts, exhausted := b.related.Excerpts(func(path string) bool { return isOwn[path] })
-	const noOthers = "\n[No other use was found of: %s.]\n"
+	const noOthers = "\n[A search of the visible source found no other use of: %s.]\n"
 	exhausted = distinct(exhausted)
 	for len(noOthers)+len(strings.Join(exhausted, ", ")) > room/4 && len(exhausted) > 0 {
 		exhausted = exhausted[:len(exhausted)/2]

@@ -12,6 +12,7 @@ import (
 
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/internal/glob"
+	"openprogram.internal/runtime/internal/notebook"
 	"openprogram.internal/sessions"
 )
 
@@ -33,8 +34,16 @@ func classify(f checkout.File, exclude exclusions) (skip sessions.SkipReason, ob
 		return sessions.Media, ""
 	case f.Generated != checkout.No && hasGeneratedHeader(f.OldStart) && !isTemplate(f.OldPath):
 		return sessions.Generated, ""
+	case isOnlyRerun(f):
+		return sessions.Generated, ""
 	}
 	return "", obstacleOf(f.Omission)
+}
+
+// isOnlyRerun reports whether a notebook differs only by its outputs.
+func isOnlyRerun(f checkout.File) bool {
+	return notebook.Is(f.Path) && f.Status == checkout.Modified && f.Omission == "" && f.Notes == nil &&
+		textDigest(f.Path, f.Texts.Old) == textDigest(f.Path, f.Texts.New)
 }
 
 // obstacleOf says why a file that was not compared is unreviewed, and what to do.

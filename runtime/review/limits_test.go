@@ -154,6 +154,27 @@ func TestARoundIsRefusedFromHalfOfTwoMillionTokens(t *testing.T) {
 	}
 }
 
+// Four parts side by side would each run out before their third request.
+func TestEachRoundThatRunsOutOfTokensFinishesSomething(t *testing.T) {
+	p := testProject(t)
+	p.setContextTokens(16_000)
+	for i := range 4 {
+		p.write(fmt.Sprint(i), lines(700))
+	}
+	p.service.Parallel = 4
+	p.service.MaxTokens = must(p.service.Plan(t.Context(), p.call, review.Request{})).Estimate.InputTokens * 21 / 10
+	p.reply = func(ctx context.Context, req model.Request) (model.Reply, error) {
+		req.Meter.Record(ctx, model.Attempt{Outcome: model.Answered, Usage: req.EstimateUsage(0)})
+		if len(req.Messages) < 3 {
+			return calling("shared_list", "{}"), nil
+		}
+		return finishing(0), nil
+	}
+	first := p.run(t, review.Request{})
+	between(t, "the files left", len(first.Unreviewed), 1, 3)
+	between(t, "the tokens", first.Spent.Input, p.service.MaxTokens/2, p.service.MaxTokens)
+}
+
 func TestAFunctionOf150LinesIsSentWhole(t *testing.T) {
 	for length, want := range map[int]int{150: 148, 151: 51} {
 		p := newProject()

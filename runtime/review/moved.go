@@ -104,14 +104,15 @@ func letters(text string) (n int) {
 // their own file has them, since each file's review has to stand without the others.
 func markMove(from, to run) {
 	const fewLines, fewLetters = 3, 20
-	n, weight := len(to.lines), 0
-	for _, line := range to.lines {
+	n, weight, isRespelt := len(to.lines), 0, false
+	for i, line := range to.lines {
 		weight += letters(line.Text)
+		isRespelt = isRespelt || !strings.HasSuffix(line.Text, from.lines[i].Text) && !strings.HasSuffix(from.lines[i].Text, line.Text)
 	}
 	was, is := from.lines[0], to.lines[0]
 	isSameFile := from.patch == to.patch
 	isInPlace := isSameFile && was.Text != is.Text && was.New <= is.New && is.New-was.New <= contextLines
-	if !isInPlace && (weight < fewLetters || !isSameFile && n < fewLines) {
+	if !isInPlace && (weight < fewLetters || !isSameFile && n < fewLines || isSameFile && was.New == is.New) {
 		return
 	}
 
@@ -123,12 +124,16 @@ func markMove(from, to run) {
 	if !isSameFile {
 		arrival, departure = arrival+" from "+from.patch.file.Shown, departure+" of "+to.patch.file.Shown
 	}
-	if indented := fmt.Sprintf("re-indented by %+d", shift(was, is)); isInPlace {
+	indented := fmt.Sprintf("re-indented by %+d", shift(was, is))
+	if isRespelt { // That can break a Makefile, so both sides are shown.
+		indented = "re-indented between tabs and spaces"
+	}
+	if isInPlace {
 		arrival, departure = indented, "are now "+place
-	} else if was.Text != is.Text {
+	} else if was.Text != is.Text || isRespelt {
 		arrival += ", and " + indented
 	}
-	isLeftOut := isSameFile && n > fewLines
+	isLeftOut := isSameFile && n > fewLines && !isRespelt
 	for i := range n {
 		from.patch.moves[idOf(from.lines[i])], to.patch.moves[idOf(to.lines[i])] = move{isLeftOut: isLeftOut}, move{}
 	}

@@ -10,14 +10,15 @@ import (
 	"openprogram.internal/runtime/internal/git"
 	"openprogram.internal/runtime/internal/notebook"
 	"openprogram.internal/runtime/review/outline"
+	"openprogram.internal/runtime/tool"
 )
 
 const (
 	// maxFunctionLines is the size of the largest function that is sent whole. In a larger
 	// one, an edit has a sixth as many lines on each side.
 	maxFunctionLines = 150
-	// deletedLines is how much is sent of a deleted file.
-	deletedLines = 10
+	// So much is sent of a deleted file.
+	deletedLines, deletedWidth = 10, 200
 )
 
 // A patch is what a reviewer is sent of one file.
@@ -66,15 +67,8 @@ func (p patch) header() string {
 }
 
 // edits returns the lines that were added or removed.
-func (p patch) edits() (edits []git.Line) {
-	for _, hunk := range p.hunks {
-		for _, line := range hunk.Lines {
-			if line.Kind != git.Kept && !p.isOutput(line.Text) {
-				edits = append(edits, line)
-			}
-		}
-	}
-	return edits
+func (p patch) edits() []git.Line {
+	return slices.DeleteFunc(git.Edits(p.hunks), func(line git.Line) bool { return p.isOutput(line.Text) })
 }
 
 // isOutput reports whether a line is one that a notebook's outputs were taken from.
@@ -86,11 +80,14 @@ func (p patch) laidOut(wide bool) patch {
 	code, edits := outline.New(p.file.Path, p.file.Texts.New), p.edits()
 	p.lines, p.spans, p.isWide = nil, nil, wide
 	if p.file.Texts.New == "" {
-		shown := edits
-		if p.file.Status == checkout.Deleted && len(edits) > 2*deletedLines {
+		shown, isDeleted := edits, p.file.Status == checkout.Deleted
+		if isDeleted && len(edits) > 2*deletedLines {
 			shown = edits[:deletedLines]
 		}
 		for _, line := range shown {
+			if isDeleted && len(line.Text) > deletedWidth {
+				line.Text = tool.Clip(line.Text, deletedWidth) + "…"
+			}
 			p.lines = append(p.lines, fmt.Sprintf("%4d - %s\n", line.Old, line.Text))
 		}
 		if len(shown) < len(edits) {

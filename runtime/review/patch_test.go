@@ -10,7 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/review"
+	"openprogram.internal/sessions"
 )
 
 // sentFor returns the change that a reviewer is sent, from files before and after. An empty one is absent.
@@ -97,6 +99,19 @@ func TestPatchText(t *testing.T) {
    4 +     third = check(second)
    5 +     store(third)
 `},
+		"a tab that becomes spaces is shown": {map[string][2]string{"Makefile": {"\ta\n\tb\n\tc\n\td\n", "    a\n    b\n    c\n    d\n"}}, `=== app/Makefile (modified)
+@@
+     - 	a
+     - 	b
+     - 	c
+     - 	d
+[Only re-indented between tabs and spaces: lines 1-4.]
+   1 +     a
+   2 +     b
+   3 +     c
+   4 +     d
+`},
+		"a deleted file's long line is cut": {map[string][2]string{"a": {strings.Repeat("x", 300_000), ""}}, "=== app/a (deleted)\n   1 - " + strings.Repeat("x", 200) + "…\n"},
 		"what moves to another file is shown in both": {map[string][2]string{"a": {"a\n" + block, "a\n"}, "b": {"b\n", "b\n" + block}}, `=== app/a (modified)
 @@
    1   a
@@ -130,6 +145,42 @@ func TestPatchText(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { equal(t, sentFor(t, tt.files), tt.want) })
 	}
+}
+
+func TestRunningANotebookAgainCostsNothing(t *testing.T) {
+	p := testProject(t)
+	save := func(code string, outputs int) {
+		p.write("a.ipynb", fmt.Sprintf("{\n\"outputs\": [\n%s0\n],\n\"source\": %q\n}\n", strings.Repeat("1,\n", outputs), code))
+	}
+	save("a", 1)
+	p.commit()
+	save("a", 2)
+	equal(t, p.run(t, review.Request{}).Skipped, []sessions.Skipped{{Path: "a.ipynb", Reason: sessions.Generated}})
+	for outputs, requests := range []int{1, 0} {
+		save("b", outputs)
+		equal(t, p.run(t, review.Request{}).Verdict, review.Clean)
+		equal(t, len(p.requests), requests)
+	}
+}
+
+func TestAFixIsKeptOnlyWhileItCanReplaceItsLines(t *testing.T) {
+	p := testProject(t)
+	p.write("a", "guard\nold\n")
+	p.commit()
+	p.write("a", "new\n")
+	fixes := func(r review.Result) (fixes []string) {
+		for _, f := range r.Findings {
+			fixes = append(fixes, f.Suggestion())
+		}
+		return fixes
+	}
+	report := func(quote string) model.Reply {
+		return calling("report_finding", fmt.Sprintf(`{"path":"a","line":1,"quote":%q,"severity":"low","title":%[1]q,"detail":"D","fix":"  better\n"}`, quote))
+	}
+	p.script(finishing(2, report("new"), report("guard")), finishing(0))
+	equal(t, fixes(p.run(t, review.Request{})), []string{"  better", ""})
+	p.write("a", "other\n")
+	equal(t, fixes(p.run(t, review.Request{})), []string{"", ""})
 }
 
 // Whatever is widened or marked, the lines that are sent are the file's, and no edit is lost.

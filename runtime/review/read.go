@@ -241,7 +241,7 @@ func (c *change) readUnchanged(ctx context.Context, repo *checkout.Checkout, spa
 	files := map[string]*file{}
 	for _, f := range read {
 		if f.Path = c.mask(f.Path); f.Omission == "" && f.LinksTo == "" {
-			files[f.OldPath] = &file{File: f, version: sessions.Version{New: digest(f.Texts.New)}}
+			files[f.OldPath] = &file{File: f, version: sessions.Version{New: textDigest(f.Path, f.Texts.New)}}
 		}
 	}
 	return files, err

@@ -128,7 +128,7 @@ func TestTheOneCallerThatWasForgottenIsNotCrowdedOut(t *testing.T) {
 	callers("sum_up(1, 2)\n")
 	p.write("a/sum.py", "def sum_up(a, b):\n    pass\n")
 	p.run(t, review.Request{})
-	equal(t, attached(p.requests[0], "Related code"), "--- app/z/forgotten.py (uses sum_up, whose signature changes)\n   1   sum_up(1)\n\n[No other use was found of: sum_up.]\n")
+	equal(t, attached(p.requests[0], "Related code"), "--- app/z/forgotten.py (uses sum_up, whose signature changes)\n   1   sum_up(1)\n\n[A search of the visible source found no other use of: sum_up.]\n")
 }
 
 func TestTheBriefingPassesTheGate(t *testing.T) {
@@ -169,4 +169,35 @@ func TestTheBriefingPassesTheGate(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestNoUseIsDeniedThatWasNotShown(t *testing.T) {
+	for name, tt := range map[string]struct{ other, added string }{
+		"it is far along a line":               {other: strings.Repeat("x, ", 400) + "sum_up(1)\n"},
+		"it is in another piece of the change": {added: lines(2000) + "sum_up(1)\n"},
+	} {
+		p := newProject()
+		defer p.close()
+		p.setContextTokens(16_000)
+		p.write("b.py", tt.other)
+		p.write("a.py", "def sum_up(a):\n    pass\n")
+		p.commit()
+		p.write("a.py", "def add_up(a):\n    pass\n"+tt.added)
+		p.run(t, review.Request{})
+		if code := attached(p.requests[0], "Related code"); strings.Contains(code, "no other use") && !strings.Contains(code, "sum_up(1)") {
+			t.Errorf("%s: got %q", name, code)
+		}
+	}
+}
+
+func TestAFileThatIsHiddenByItsOldNameIsNoRelatedCode(t *testing.T) {
+	p := testProject(t)
+	p.write("private/b.py", "sum_up(secret)\n")
+	p.write("a.py", "def sum_up(a):\n    pass\n")
+	p.commit()
+	p.write("a.py", "x = 1\n")
+	p.git("mv", "private/b.py", "b.py")
+	p.call.Restricted = func(_ string, path authority.Path) bool { return strings.HasPrefix(path.Real, p.path("private")) }
+	equal(t, p.run(t, review.Request{}).Hidden, 1)
+	equal(t, strings.Contains(p.requests[0].Messages[0].Text, "secret"), false)
 }

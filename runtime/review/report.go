@@ -14,6 +14,7 @@ import (
 	"openprogram.internal/authority"
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/mask"
 	"openprogram.internal/runtime/internal/notebook"
 	"openprogram.internal/runtime/internal/stored"
 	"openprogram.internal/runtime/review/anchor"
@@ -122,10 +123,7 @@ func (t *turn) reportFinding(ctx context.Context, call *tool.Call, args reportAr
 		Place: place, Mentions: c.mentionedIn(title+" "+detail, t.quoted),
 		Reports: []sessions.Report{{Agent: t.agent, Severity: args.Severity, Quote: place.Quote, Title: title, Detail: detail}},
 	}
-	// A fix is for the lines that were quoted, so it is no good if fewer were found.
-	if lines := func(quote string) int { return strings.Count(strings.Trim(quote, "`\n\t "), "\n") }; len(args.Fix) <= maxFix && lines(place.Quote) >= lines(args.Quote) {
-		report.Reports[0].Fix = strings.TrimRight(c.mask(args.Fix), "\n\t ")
-	}
+	report.Reports[0].Fix = usableFix(c.mask(args.Fix), args.Quote, place)
 	if place.Outside {
 		report.Causes = t.part.paths()
 	}
@@ -157,6 +155,16 @@ func (t *turn) reportFinding(ctx context.Context, call *tool.Call, args reportAr
 		text += " That finding has been dismissed, and stays so."
 	}
 	return tool.Text(text), nil
+}
+
+// usableFix drops one that would do harm in place of the lines that were found: they are gone,
+// fewer than were quoted, masked, or a notebook's JSON.
+func usableFix(fix, quote string, found sessions.Place) string {
+	lines := func(quote string) int { return strings.Count(strings.Trim(quote, "`\n\t "), "\n") }
+	if len(fix) > maxFix || found.Removed || lines(found.Quote) < lines(quote) || strings.Contains(fix, mask.Text) || notebook.Is(found.Path) {
+		return ""
+	}
+	return strings.TrimRight(fix, "\n\t ")
 }
 
 func countUnfixed(findings []sessions.Finding) (n int) {

@@ -49,6 +49,7 @@ func split(patches []patch, room int) (parts []part, leftOut []*file) {
 				begin()
 			}
 			for size > free {
+				p.spans = nil // No one part shows them.
 				head, used := p.head(space)
 				parts[len(parts)-1] = part{head}
 				p.lines, size = p.lines[len(head.lines):], size-used

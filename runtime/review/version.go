@@ -10,12 +10,21 @@ import (
 
 	"openprogram.internal/runtime/internal/checkout"
 	"openprogram.internal/runtime/internal/git"
+	"openprogram.internal/runtime/internal/notebook"
 	"openprogram.internal/sessions"
 )
 
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])
+}
+
+// textDigest takes no notice of the lines that a notebook's outputs have left empty.
+func textDigest(path, text string) string {
+	if notebook.Is(path) {
+		text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == '\n' }), "\n")
+	}
+	return digest(text)
 }
 
 // versionOf has all but the patch, which needs the hunks.
@@ -26,7 +35,7 @@ func versionOf(f checkout.File) sessions.Version {
 	} else if f.OldPath != f.Path {
 		notes = append(notes, "renamed from "+f.OldPath)
 	}
-	return sessions.Version{Old: digest(f.Texts.Old), New: digest(f.Texts.New), Notes: strings.Join(notes, "; ")}
+	return sessions.Version{Old: textDigest(f.Path, f.Texts.Old), New: textDigest(f.Path, f.Texts.New), Notes: strings.Join(notes, "; ")}
 }
 
 // isSame takes no notice of the patches, which follow from the rest.

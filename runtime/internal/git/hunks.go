@@ -82,6 +82,18 @@ func (r *Repository) Hunks(ctx context.Context, pairs []Texts, context int) ([][
 	return hunks, parsePatch(patch, hunks)
 }
 
+// Edits returns the lines that some hunks add or remove.
+func Edits(hunks []Hunk) (edits []Line) {
+	for _, hunk := range hunks {
+		for _, line := range hunk.Lines {
+			if line.Kind != Kept {
+				edits = append(edits, line)
+			}
+		}
+	}
+	return edits
+}
+
 // Undo returns the text from which some hunks lead to this one.
 func Undo(text string, hunks []Hunk) string {
 	var old strings.Builder

@@ -23,6 +23,8 @@ const (
 	maxLineLength = 400
 	maxHeadLines  = 30
 	maxBodyLines  = 3000
+	// So many lines at the margin that define nothing may be in a function's long string.
+	maxStrays = 12
 )
 
 // A File is one version of a source file.
@@ -251,7 +253,7 @@ func (f File) Around(line int) (around []Definition) {
 	if d, ok := f.At(n + 1); ok && d.Has(line) { // The line is its type.
 		n++
 	}
-	for bound := Indent(f.Line(n)) + 1; f.grammar != nil && bound > 0 && n > max(line-maxBodyLines, 0); n-- {
+	for bound, strays := Indent(f.Line(n))+1, 0; f.grammar != nil && bound > 0 && n > max(line-maxBodyLines, 0); n-- {
 		depth := Indent(f.Line(n))
 		if depth >= bound || isAside(f.trimmed(n)) || startsWith(f.trimmed(n), "{", "}", ")", "]", ">", "where") {
 			continue
@@ -260,8 +262,10 @@ func (f File) Around(line int) (around []Definition) {
 		if ok && d.Has(line) {
 			around = append(around, d)
 		}
-		if ok || depth > 0 || n >= line { // Any other line at the margin may be in a long string.
+		if ok || depth > 0 || n >= line || strays == maxStrays {
 			bound = depth
+		} else {
+			strays++
 		}
 	}
 	slices.Reverse(around)

@@ -114,7 +114,7 @@ func (v *visit) meet(offset int, wants []*want) {
 		v.end = offset + len(rest)
 	}
 	line, name := v.text[v.start:v.end], wants[0].name
-	if len(line) > 4*maxLineLength || slices.Contains(v.met, name) {
+	if slices.Contains(v.met, name) {
 		return
 	}
 	v.met = append(v.met, name)
@@ -131,6 +131,10 @@ func (v *visit) meet(offset int, wants []*want) {
 			}
 			v.keep(w, d.Span)
 		case w.reason == called:
+		case offset-v.start >= maxLineLength: // An excerpt would not show it.
+			v.mu.Lock()
+			w.count++
+			v.mu.Unlock()
 		case outline.IsComment(line) && !isDistinctive(name):
 		case w.reason == unimported && (isImport(line) || strings.HasSuffix(v.text[:offset], ".")):
 		case w.reason == resigned && v.changes[v.path].adds(v.line): // The author has seen to it.
@@ -142,6 +146,9 @@ func (v *visit) meet(offset int, wants []*want) {
 
 // definition tries what is cheap first, since most lines only use the name.
 func (v *visit) definition(name, before, line string) (outline.Definition, bool) {
+	if len(line) > 4*maxLineLength {
+		return outline.Definition{}, false
+	}
 	isMember := strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "exports.") && !strings.HasSuffix(before, "prototype.")
 	if isMember || strings.Contains(before, "=") || v.language.Defined(line) != name {
 		return outline.Definition{}, false

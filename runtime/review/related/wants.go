@@ -12,8 +12,12 @@ import (
 	"openprogram.internal/runtime/review/outline"
 )
 
-// maxWants bounds the work for a very large change. Uses have the first claim.
-const maxWants = 4000
+// These bound the work for a very large change. Uses have the first claim.
+const (
+	maxWants = 4000
+	// maxEditedLines is how many of one file's are searched for the names that they drop.
+	maxEditedLines = 2000
+)
 
 // A Change is what a reviewer is sent of one file.
 type Change struct {
@@ -95,26 +99,22 @@ func (s *Search) wantUses(c Change) {
 		return
 	}
 	var (
+		edits  = git.Edits(c.Hunks)
 		edited []outline.Definition    // as they were
 		heads  = map[string][]string{} // those that the change adds, by name
 	)
-	for _, hunk := range c.Hunks {
-		for i, line := range hunk.Lines {
-			if line.Kind != git.Kept && (i == 0 || hunk.Lines[i-1].Kind == git.Kept) { // It may be a parameter.
-				edited = append(edited, slices.DeleteFunc(before.Around(line.Old), func(d outline.Definition) bool {
-					return d.Head.First >= line.Old || d.Head.Last < line.Old
-				})...)
+	for i, line := range edits {
+		if i < maxEditedLines && (i == 0 || !follows(line, edits[i-1])) { // It may be a parameter.
+			edited = append(edited, slices.DeleteFunc(before.Around(line.Old), func(d outline.Definition) bool {
+				return d.Head.First >= line.Old || d.Head.Last < line.Old
+			})...)
+		}
+		if line.Kind == git.Added {
+			if d, ok := after.At(line.New); ok {
+				heads[d.Name] = append(heads[d.Name], signature(after, d))
 			}
-			switch line.Kind {
-			case git.Added:
-				if d, ok := after.At(line.New); ok {
-					heads[d.Name] = append(heads[d.Name], signature(after, d))
-				}
-			case git.Removed:
-				if d, ok := before.At(line.Old); ok {
-					edited = append(edited, d)
-				}
-			}
+		} else if d, ok := before.At(line.Old); ok && len(edited) < maxWants {
+			edited = append(edited, d)
 		}
 	}
 	for _, d := range edited {
@@ -130,11 +130,16 @@ func (s *Search) wantUses(c Change) {
 			s.add(w)
 		}
 	}
-	s.wantDropped(c, before, after)
+	s.wantDropped(c, edits[:min(len(edits), maxEditedLines)], before, after)
+}
+
+// follows reports whether no kept line comes between two edits.
+func follows(line, previous git.Line) bool {
+	return line.Old == previous.Old && previous.Kind == git.Added || line.New == previous.New && previous.Kind == git.Removed
 }
 
 // wantDropped takes the fields and constants that a file no longer has, and what it no longer imports.
-func (s *Search) wantDropped(c Change, before, after outline.File) {
+func (s *Search) wantDropped(c Change, edits []git.Line, before, after outline.File) {
 	words := sync.OnceValue(func() map[string]bool { // It is true for those that are imported.
 		words := map[string]bool{}
 		for _, line := range after.Lines {
@@ -144,21 +149,19 @@ func (s *Search) wantDropped(c Change, before, after outline.File) {
 		}
 		return words
 	})
-	for _, hunk := range c.Hunks {
-		for _, line := range hunk.Lines {
-			if line.Kind != git.Removed {
-				continue
+	for _, line := range edits {
+		if line.Kind != git.Removed {
+			continue
+		}
+		if isImport(line.Text) && c.Text != "" {
+			for _, name := range importedBy(line.Text) {
+				if !words()[name] {
+					s.add(want{reason: unimported, name: name, from: c.place})
+				}
 			}
-			if isImport(line.Text) && c.Text != "" {
-				for _, name := range importedBy(line.Text) {
-					if !words()[name] {
-						s.add(want{reason: unimported, name: name, from: c.place})
-					}
-				}
-			} else if name := before.Member(line.Old); len(name) > 3 {
-				if _, remains := words()[name]; !remains && (!isLocal(before, line.Old) || strings.Contains(line.Text, "self."+name)) {
-					s.add(want{reason: removed, name: name, from: c.place})
-				}
+		} else if name := before.Member(line.Old); len(name) > 3 {
+			if _, remains := words()[name]; !remains && (strings.Contains(line.Text, "self."+name) || !isLocal(before, line.Old)) {
+				s.add(want{reason: removed, name: name, from: c.place})
 			}
 		}
 	}
@@ -213,26 +216,24 @@ func (s *Search) wantDefinitions(c Change) {
 		}
 		return words
 	})
-	for _, hunk := range c.Hunks {
-		for _, line := range hunk.Lines {
-			if line.Kind != git.Added || len(line.Text) > 4*maxLineLength && !c.IsPlan || outline.IsComment(line.Text) && !c.IsPlan {
-				continue
+	for _, line := range git.Edits(c.Hunks) {
+		if line.Kind != git.Added || !c.IsPlan && (len(line.Text) > 4*maxLineLength || outline.IsComment(line.Text)) {
+			continue
+		}
+		previous, defined := "", language.Defined(line.Text)
+		for offset, word := range outline.Words(line.Text) {
+			before, after := line.Text[:offset], line.Text[offset+len(word):]
+			isWanted := startsWith(after, "(", "{", "!(", "::<") || strings.HasSuffix(before, "<") && language == outline.JavaScript
+			if c.IsPlan {
+				isWanted = isDistinctive(word) || startsWith(after, "(", "`")
 			}
-			previous := ""
-			for offset, word := range outline.Words(line.Text) {
-				before, after := line.Text[:offset], line.Text[offset+len(word):]
-				isWanted := startsWith(after, "(", "{", "!(", "::<") || strings.HasSuffix(before, "<") && language == outline.JavaScript
-				if c.IsPlan {
-					isWanted = isDistinctive(word) || startsWith(after, "(", "`")
-				}
-				w := want{reason: called, name: word, from: c.place}
-				if strings.HasSuffix(before, ".") || strings.HasSuffix(before, "::") || strings.HasSuffix(before, "->") {
-					w.qualifier = cmp.Or(previous, "?")
-				}
-				if previous = word; isWanted && language.Defined(line.Text) != word {
-					w.isImported = w.qualifier == "" && language != outline.Go && uncalled()[word]
-					s.add(w)
-				}
+			w := want{reason: called, name: word, from: c.place}
+			if strings.HasSuffix(before, ".") || strings.HasSuffix(before, "::") || strings.HasSuffix(before, "->") {
+				w.qualifier = cmp.Or(previous, "?")
+			}
+			if previous = word; isWanted && word != defined {
+				w.isImported = w.qualifier == "" && language != outline.Go && uncalled()[word]
+				s.add(w)
 			}
 		}
 	}
