@@ -30,11 +30,26 @@ func isForReviewers(t *tool.Tool) bool {
 	return t.OnlyReads() && (t.External || slices.Contains([]string{listTool, readTool, grepTool, diffTool, logTool}, t.Name))
 }
 
-// locate returns where a request is to be read, for a caller that may read changes,
+// sourceTool is the one that would show what a subject is of.
+func sourceTool(subject sessions.Subject) string {
+	if subject.Whole {
+		return readTool
+	}
+	return diffTool
+}
+
+func mayReview(call *tool.Call, subject sessions.Subject) error {
+	if name := sourceTool(subject); !call.MayCall(name) {
+		return tool.Refuse(tool.InvalidValue, "review needs %s, which this caller cannot call on this path; have the owner run `mcp-serve expose %[1]s`, or check the rules", name)
+	}
+	return nil
+}
+
+// locate returns where a request is to be read, for a caller that may read changes or files,
 // and the review that it names, if any.
 func (s Service) locate(ctx context.Context, call *tool.Call, req Request) (_ checkout.Source, named *sessions.Review, _ error) {
-	if !call.MayCall(diffTool) {
-		return checkout.Source{}, nil, tool.Fail(tool.InvalidValue, "review needs shared_diff, which this caller cannot call on this path; have the owner run `mcp-serve expose shared_diff`, or check the rules", nil)
+	if !call.MayCall(diffTool) && !call.MayCall(readTool) {
+		return checkout.Source{}, nil, mayReview(call, req.update(sessions.Subject{}))
 	}
 	var where string
 	if s.Owner != nil {
@@ -150,8 +165,10 @@ func (s Service) withdrawn(source checkout.Source, top string) func(path string)
 // what the round read under an earlier one: its change, and some other files.
 func (r *round) stillShared(others ...string) bool {
 	now, err := r.Runner.Settings()
-	if err != nil || now == r.Settings {
-		return err == nil
+	if err != nil || slices.ContainsFunc(others, r.change.source.Hides(r.change.diff.Top)) { // An ignore file may have changed.
+		return false
+	} else if now == r.Settings {
+		return true
 	}
 	withdrawn := r.withdrawn(r.change.source, r.change.diff.Top)
 	isOffered := func(name string) bool { return now.Gate.OffersBuiltin(r.call.Caller.Identity, name) }
@@ -159,7 +176,7 @@ func (r *round) stillShared(others ...string) bool {
 		abs := filepath.Join(r.change.diff.Top, path)
 		return now.Gate.Restricts(grepTool, authority.Path{Named: abs, Real: abs}) && !r.call.Restricted(grepTool, authority.Path{Named: abs, Real: abs})
 	}
-	return isOffered(diffTool) && slices.Contains(now.Shares, r.change.diff.Folder.Name()) &&
+	return isOffered(sourceTool(r.review.Subject)) && slices.Contains(now.Shares, r.change.diff.Folder.Name()) &&
 		!slices.ContainsFunc(r.tools, func(name string) bool { return !isOffered(name) }) &&
 		!slices.ContainsFunc(r.change.files, func(f *file) bool { return withdrawn(f.Path) }) &&
 		!slices.ContainsFunc(others, withdrawn) && !slices.ContainsFunc(others, isUnsearchable)

@@ -66,7 +66,11 @@ func (c *change) searchRelated(ctx context.Context, call *tool.Call, repo *check
 	const timeLimit = 10 * time.Second
 	var changes []related.Change
 	for _, p := range patches {
-		changes = append(changes, related.Change{Path: p.file.Path, Text: p.file.Texts.New, Hunks: p.hunks, IsPlan: p.isPlan()})
+		change := related.Change{Path: p.file.Path, Text: p.file.Texts.New, Hunks: p.hunks, IsPlan: p.isPlan()}
+		if p.file.Status == checkout.Renamed || p.file.Status == checkout.Deleted {
+			change.OldPath = p.file.OldPath
+		}
+		changes = append(changes, change)
 	}
 	search := related.NewSearch(changes)
 	if search.IsEmpty() {

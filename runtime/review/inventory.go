@@ -52,7 +52,7 @@ func obstacleOf(omission checkout.Omission) string {
 	case checkout.Binary:
 		return "it is binary; check it yourself, and then exclude it"
 	case checkout.TooLarge:
-		return "it is over 4 MiB or a million lines; check it yourself, and then exclude it"
+		return "it is over 4 MiB or a million lines, or a notebook over 16 MiB; check it yourself, and then exclude it"
 	case checkout.NotFetched:
 		return "this clone lacks a version of it; `git diff` fetches that"
 	case checkout.Unreadable:
@@ -81,7 +81,7 @@ func skipByName(f checkout.File, exclude exclusions) sessions.SkipReason {
 func isVendored(file string) bool {
 	for dir := range strings.SplitSeq(path.Dir(file), "/") {
 		switch dir {
-		case "node_modules", "bower_components", "vendor", "third_party", "site-packages", "Pods":
+		case "node_modules", "bower_components", "vendor", "third_party", "site-packages", "Pods", ".yarn", ".venv", "venv", ".tox":
 			return true
 		}
 	}
@@ -93,10 +93,16 @@ func hasGeneratedName(file string) bool {
 	case "go.sum", "go.work.sum", "Cargo.lock", "Gemfile.lock", "composer.lock", "mix.lock", "pubspec.lock", "flake.lock",
 		"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb", "deno.lock",
 		"poetry.lock", "Pipfile.lock", "uv.lock", "pdm.lock", "pixi.lock", "conda-lock.yml", "Podfile.lock", "Package.resolved",
-		"packages.lock.json", "gradle.lockfile", "MODULE.bazel.lock", ".terraform.lock.hcl":
+		"packages.lock.json", "gradle.lockfile", "MODULE.bazel.lock", ".terraform.lock.hcl", "conan.lock", ".pnp.cjs", ".pnp.loader.mjs", ".DS_Store":
 		return true
 	}
-	return endsWith(file, ".min.js", ".min.mjs", ".min.css", ".map",
+	for dir := range strings.SplitSeq(path.Dir(file), "/") {
+		switch dir {
+		case "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints", ".next", ".nuxt":
+			return true
+		}
+	}
+	return strings.HasPrefix(path.Base(file), "zz_generated.") || endsWith(file, "_pb.js", "_pb.d.ts", ".g.dart", ".min.js", ".min.mjs", ".min.css", ".map",
 		".pb.go", ".pb.gw.go", ".pb.cc", ".pb.h", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py")
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"openprogram.internal/runtime/agent"
@@ -137,6 +138,26 @@ func TestFourPartsRunAtOnceOrOneOnALocalServer(t *testing.T) {
 			equal(t, []int{len(p.requests), most}, []int{8, tt.want})
 		})
 	}
+}
+
+func TestCancellingStopsThePartsThatRunAndThoseThatWait(t *testing.T) {
+	p := testProject(t)
+	p.setContextTokens(16_000)
+	for i := range 8 {
+		p.write(fmt.Sprint(i), lines(700))
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var asked atomic.Int32
+	p.service.Parallel, p.reply = 4, func(ctx context.Context, _ model.Request) (model.Reply, error) {
+		if asked.Add(1) == 4 {
+			cancel()
+		}
+		<-ctx.Done()
+		return model.Reply{}, ctx.Err()
+	}
+	_, err := p.service.Run(ctx, p.call, review.Request{}, nil)
+	equal(t, []any{errors.Is(err, context.Canceled), len(p.requests)}, []any{true, 4})
 }
 
 func TestARoundIsRefusedFromHalfOfTwoMillionTokens(t *testing.T) {

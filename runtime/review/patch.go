@@ -96,7 +96,9 @@ func (p patch) laidOut(wide bool) patch {
 		return p
 	}
 
-	p.spans = spansOf(edits, code, wide)
+	if p.spans = spansOf(edits, code, wide); wide && p.isPlan() { // One step of a plan bears on all the others.
+		p.spans = []outline.Span{{First: 1, Last: len(code.Lines)}}
+	}
 	for _, span := range p.spans {
 		p.lines = append(p.lines, strings.TrimSpace("@@ "+p.heading(code, span))+"\n")
 		for n := span.First; n <= span.Last+1; n++ {

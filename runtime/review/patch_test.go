@@ -111,7 +111,7 @@ func TestPatchText(t *testing.T) {
    3 +     c
    4 +     d
 `},
-		"a deleted file's long line is cut": {map[string][2]string{"a": {strings.Repeat("x", 300_000), ""}}, "=== app/a (deleted)\n   1 - " + strings.Repeat("x", 200) + "…\n"},
+		"a deleted file's long line is cut": {map[string][2]string{"a": {strings.Repeat("x", 5<<20), ""}}, "=== app/a (deleted; too large to count its lines)\n   1 - " + strings.Repeat("x", 200) + "…\n"},
 		"what moves to another file is shown in both": {map[string][2]string{"a": {"a\n" + block, "a\n"}, "b": {"b\n", "b\n" + block}}, `=== app/a (modified)
 @@
    1   a
@@ -130,7 +130,7 @@ func TestPatchText(t *testing.T) {
    4 + third = check(second)
    5 + store(third)
 `},
-		"a notebook has no outputs": {map[string][2]string{"a.ipynb": {fmt.Sprintf(notebook, 1, "AAAA", "x"), fmt.Sprintf(notebook, 2, strings.Repeat("B", 5<<20), "y")}}, `=== app/a.ipynb (modified; without its outputs)
+		"a notebook has no outputs": {map[string][2]string{"a.ipynb": {fmt.Sprintf(notebook, 1, strings.Repeat("A", 5<<20), "x"), fmt.Sprintf(notebook, 2, strings.Repeat("B", 5<<20), "y")}}, `=== app/a.ipynb (modified; without its outputs)
 @@
    4      "cell_type": "code",
    9      "source": [

@@ -76,6 +76,11 @@ func (s Service) readSubject(ctx context.Context, repo *checkout.Checkout, subje
 		if err != nil {
 			return nil, err
 		}
+		if subject.Whole { // A link is named for what it leads to.
+			if files, _ := repo.Unchanged(ctx, checkout.Span{}, []string{path}); len(files) == 1 { // The survey meets any error too.
+				path = cmp.Or(files[0].LinksTo, path)
+			}
+		}
 		subject.Paths = append(subject.Paths, path)
 	}
 	if subject.Paths == nil {

@@ -1,12 +1,15 @@
 package review_test
 
 import (
+	"context"
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/review"
 )
 
@@ -87,6 +90,33 @@ func TestRelatedCode(t *testing.T) {
 			map[string]string{"b.py": "c.on_close()\n"},
 			"a.py", "class C:\n    def f(self):\n        self.on_close = g\n", "class C:\n    def f(self):\n        pass\n",
 			[]string{"--- app/b.py (uses on_close" + gone},
+		},
+		"a method's parameter on a line of its own": {
+			map[string]string{"b/b.go": "var n = s.Fetch(1)\n"},
+			"a/a.go", "func (s *S) Fetch(\n\ta int,\n) {\n}\n", "func (s *S) Fetch(\n\ta bool,\n) {\n}\n",
+			[]string{"--- app/b/b.go (uses Fetch, whose signature changes)"},
+		},
+		"a method of an interface": {
+			map[string]string{"b/b.go": "var n = s.Fetch(1)\n"},
+			"a/a.go", "type S interface {\n\tFetch(int)\n}\n", "type S interface {\n\tFetch(bool)\n}\n",
+			[]string{"--- app/b/b.go (uses Fetch, whose signature changes)"},
+		},
+		"a type on a line of its own": {
+			map[string]string{"b.c": "int n = fetch();\n"},
+			"a.c", "int\nfetch(void)\n{\n}\n", "char *\nfetch(void)\n{\n}\n",
+			[]string{"--- app/b.c (uses fetch, whose signature changes)"},
+		},
+		"the first line of a body is no signature": {
+			map[string]string{"b.py": "fetch()\n"}, "a.py", "def fetch():\n    a = {}\n", "def fetch():\n    b = {}\n", nil,
+		},
+		"calls that stand alone, or have type arguments": {
+			map[string]string{"b.ts": "export function saveUser(u) {\n}\n", "c.ts": "export function parseQuery<T>(q) {\n}\n"},
+			"a.ts", "go()\n", "go()\nsaveUser(u);\nconst q = parseQuery<Q>(s)\n",
+			[]string{"--- app/b.ts (defines saveUser)", "--- app/c.ts (defines parseQuery)"},
+		},
+		"code comes before comments": {
+			map[string]string{"b.py": "# See rare_one.\n", "z.py": "rare_one()\n"}, "a.py", "def rare_one():\n    pass\n", "x = 1\n",
+			[]string{"--- app/z.py (uses rare_one" + gone, "--- app/b.py (uses rare_one" + gone},
 		},
 		"a local name has no uses elsewhere": {
 			map[string]string{"b.js": "const totalPrice = 1\n"},
@@ -200,4 +230,43 @@ func TestAFileThatIsHiddenByItsOldNameIsNoRelatedCode(t *testing.T) {
 	p.call.Restricted = func(_ string, path authority.Path) bool { return strings.HasPrefix(path.Real, p.path("private")) }
 	equal(t, p.run(t, review.Request{}).Hidden, 1)
 	equal(t, strings.Contains(p.requests[0].Messages[0].Text, "secret"), false)
+}
+
+func TestTheImportsOfAFileThatMoves(t *testing.T) {
+	p := testProject(t)
+	p.write("lib/helpers.py", "x = 1\n")
+	p.write("app.py", "from lib.helpers import x\n")
+	p.write("other.py", "helpers = 2\n")
+	p.commit()
+	p.git("mv", "lib/helpers.py", "lib/utils.py")
+	p.run(t, review.Request{})
+	equal(t, attached(p.requests[0], "Related code"), "--- app/app.py (uses helpers, a file that the change moves or deletes)\n   1   from lib.helpers import x\n")
+}
+
+func TestARoundStopsWhenItsRelatedCodeIsHidden(t *testing.T) {
+	p := testProject(t)
+	p.setContextTokens(16_000)
+	p.write("private/c.py", "sum_up(secret)\n")
+	p.write("b.py", "def sum_up(a):\n    pass\n")
+	p.commit()
+	p.write("a.py", lines(600))
+	p.write("b.py", lines(600))
+	p.reply = func(context.Context, model.Request) (model.Reply, error) {
+		p.write(".git/info/exclude", "private/\n")
+		return finishing(0), nil
+	}
+	equal(t, p.run(t, review.Request{}).Verdict, review.Incomplete)
+	equal(t, len(p.requests), 1)
+}
+
+func TestWholeFilesNeedOnlyTheToolThatReadsThem(t *testing.T) {
+	p := testProject(t)
+	p.write("docs/plan.md", "The plan.\n")
+	check(os.Symlink("docs/plan.md", p.path("PLAN.md")))
+	for missing, isRefused := range map[string]bool{"shared_read": true, "shared_diff": false} {
+		p.call.MayCall = func(name string) bool { return name != missing }
+		_, err := p.service.Run(t.Context(), p.call, review.Request{Whole: new(true), Paths: []string{"PLAN.md"}}, nil)
+		equal(t, err != nil, isRefused)
+	}
+	equal(t, attached(p.requests[0], "The files to review"), "=== app/docs/plan.md (as it stands)\n@@\n   1   The plan.\n")
 }

@@ -120,7 +120,7 @@ func (t *turn) reportFinding(ctx context.Context, call *tool.Call, args reportAr
 	place.Quote = c.mask(place.Quote)
 	title, detail := t.titleOf(args), cut(strings.TrimSpace(c.mask(args.Detail)), maxDetail)
 	report := sessions.Finding{
-		Place: place, Mentions: c.mentionedIn(title+" "+detail, t.quoted),
+		Place: place, Mentions: c.mentionedIn(title+" "+detail+" "+args.Fix, t.quoted),
 		Reports: []sessions.Report{{Agent: t.agent, Severity: args.Severity, Quote: place.Quote, Title: title, Detail: detail}},
 	}
 	report.Reports[0].Fix = usableFix(c.mask(args.Fix), args.Quote, place)

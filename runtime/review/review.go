@@ -133,6 +133,9 @@ func (r *round) prepare(ctx context.Context, req Request) error {
 		if r.review.Flags, err = resolve(r.remembered(r.review, named), req, r.Settings.Agents); err != nil {
 			return nil, err
 		}
+		if err := mayReview(r.call, r.review.Subject); err != nil {
+			return nil, err
+		}
 		r.review.Focus = string(repo.Masks.Clean([]byte(r.review.Focus)))
 		names := r.reviewerNames(r.review.Flags)
 		if r.change, err = r.assess(ctx, repo, &r.review, req, names); err != nil {

@@ -54,7 +54,7 @@ func (b rulebook) names(paths []string) (names []string) {
 
 // readRules reads those for some files. One that is hidden is as good as missing.
 func (c *change) readRules(ctx context.Context, repo *checkout.Checkout, paths []string) (rulebook, error) {
-	const maxDepth, maxImports = 5, 200
+	const maxDepth, maxImports = 5, 5000
 	book, at := rulebook{top: repo.Shared(), files: map[string]rule{}}, checkout.Span{}
 	if at.To = c.diff.Base(); at.To == "" && !c.diff.Whole {
 		return book, nil

@@ -185,7 +185,7 @@ func (f reviewFlags) request(a *app.App, here string) (review.Request, error) {
 	case treeAt(here).WorkTree == "" && !f.again:
 		return req, fmt.Errorf("%q is not in a git repository, so it has no changes to review; --whole PATH reviews files as they stand", a.HostDir)
 	}
-	if !s.Offers("review") || !s.Offers("shared_diff") {
+	if !s.Offers("review") || !s.Offers("shared_diff") && !f.whole {
 		return req, errors.New("this needs the built-in tools review and shared_diff; `mcp-serve expose --builtins` adds them, and `mcp-serve tools` shows what is in the way")
 	}
 	for _, id := range req.Agents {

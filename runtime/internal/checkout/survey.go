@@ -113,6 +113,9 @@ func (c *Checkout) surveyBatch(ctx context.Context, d *Diff, pairs []*pair, extr
 		case extra.onlyStaged[path]:
 			p.remarks = []string{"as it is staged; the working tree lacks this change"}
 		}
+		if p.omission == TooLarge && p.New.Path == "" { // Its start is all that anyone wants of it.
+			p.omission, p.remarks = "", append(p.remarks, "too large to count its lines")
+		}
 		p.noteUntracking()
 		c.addKind(p, d.Span)
 	}

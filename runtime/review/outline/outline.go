@@ -57,7 +57,7 @@ func (s Span) Len() int { return s.Last - s.First + 1 }
 // functions with no name.
 type Definition struct {
 	Name string
-	// Span has the comment above it too. Head runs from the name to the end of the parameters.
+	// Span has the comment above it too. Head runs from the name to the body.
 	Span
 	Head Span
 	// IsFunction is set for a prototype too, which IsPrototype.
@@ -144,7 +144,7 @@ func (f File) At(n int) (Definition, bool) {
 	if form == noDefinition {
 		return d, false
 	}
-	end, hasBody := f.head(n)
+	end, hasBody := f.head(n, d.Name)
 	if !d.IsFunction {
 		end = n
 	}
@@ -169,13 +169,15 @@ func (f File) Member(n int) string {
 	return name
 }
 
-// head returns the line on which the parameters that open on line n close, and whether a
-// brace follows them.
-func (f File) head(n int) (end int, hasBody bool) {
+// head returns the last line of the signature that starts on line n, and whether a brace follows it.
+func (f File) head(n int, name string) (end int, hasBody bool) {
 	depth := 0
 	for at := n; at < n+maxHeadLines; at++ {
 		line := f.trimmed(at)
-		if end > 0 && !strings.HasPrefix(line, "{") && Indent(f.Line(at)) <= Indent(f.Line(n)) {
+		if at == n {
+			line = line[strings.Index(line, ") "+name)+1:] // The parentheses of Go's receiver come first.
+		}
+		if end > 0 && depth == 0 && (f.grammar == grammars()[Python] || !startsWith(line, "{", "where") && Indent(f.Line(at)) <= Indent(f.Line(n))) {
 			break
 		}
 		for _, c := range line[:min(len(line), maxLineLength)] {
@@ -183,11 +185,13 @@ func (f File) head(n int) (end int, hasBody bool) {
 			case c == '(':
 				depth++
 			case c == ')':
-				if depth--; depth == 0 && end == 0 {
+				if depth--; depth == 0 {
 					end = at
 				}
-			case depth == 0 && (c == '{' || c == ';'):
-				return max(end, n), c == '{'
+			case depth == 0 && c == '{':
+				return at, true
+			case depth == 0 && c == ';':
+				return max(end, n), false
 			}
 		}
 		if depth == 0 && end == 0 {

@@ -137,7 +137,8 @@ func (v *visit) meet(offset int, wants []*want) {
 			v.mu.Unlock()
 		case outline.IsComment(line) && !isDistinctive(name):
 		case w.reason == unimported && (isImport(line) || strings.HasSuffix(v.text[:offset], ".")):
-		case w.reason == resigned && v.changes[v.path].adds(v.line): // The author has seen to it.
+		case w.reason == moved && !namesModule(line):
+		case (w.reason == resigned || w.reason == moved) && v.changes[v.path].adds(v.line): // The author has seen to it.
 		default:
 			v.keep(w, outline.Span{First: v.line - 2, Last: v.line + 2})
 		}
@@ -209,6 +210,7 @@ const (
 	sameFolder
 	named
 	inSource
+	inCode
 	sameLanguage
 )
 
@@ -230,6 +232,7 @@ func (v *visit) nearness(w *want) (n int) {
 	set(sameFolder, w.reason == called && v.isBeside(w.from))
 	set(named, w.isNamed(v.place) || w.reason == called && w.qualifier != "" && v.isMemberOf(w.qualifier))
 	set(inSource, v.kind == outline.Source)
+	set(inCode, !outline.IsComment(v.text[v.start:v.end]))
 	set(sameLanguage, v.language == w.from.language)
 	return n
 }
@@ -265,7 +268,7 @@ func (s *Search) Excerpts(isFor func(path string) bool) (excerpts []Excerpt, exh
 		for i, e := range best {
 			uses[i] = append(uses[i], e)
 		}
-		if w.count == len(best) && !s.IsCutShort {
+		if w.count == len(best) && w.reason != moved && !s.IsCutShort {
 			exhausted = append(exhausted, w.name)
 		}
 	}
