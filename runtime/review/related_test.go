@@ -86,6 +86,9 @@ func TestRelatedCode(t *testing.T) {
 			"a.py", "from itertools import chain, count\n" + lines(9) + "chain(count())\n", "from itertools import count\n" + lines(9) + "chain(count())\n",
 			[]string{"--- app/a.py (uses chain, which is no longer imported)"},
 		},
+		"an import that is only wrapped": {
+			nil, "a.py", "from itertools import chain\n" + lines(9) + "chain()\n", "from itertools import (\n    chain,\n)\n" + lines(9) + "chain()\n", nil,
+		},
 		"an attribute that is dropped": {
 			map[string]string{"b.py": "c.on_close()\n"},
 			"a.py", "class C:\n    def f(self):\n        self.on_close = g\n", "class C:\n    def f(self):\n        pass\n",

@@ -69,7 +69,7 @@ func parts() comparison {
 	}
 }
 
-// preparing renames a function in each of 50 files, and has it call two others.
+// preparing renames a function in each of 50 files, and has it call three others.
 func preparing() comparison {
 	dir, sources := goTree()
 	var names []string
@@ -85,8 +85,8 @@ func preparing() comparison {
 		work: "preparing 50 files with their related code, in a copy of Go's `src` tree",
 		ours: func(bin string) probe {
 			r := newReviewer(bin, dir, 0)
-			sent := r.firstRound().sent
-			if bin == built("now") && (!strings.Contains(sent, "which the change removes or renames") || !strings.Contains(sent, "(defines ")) {
+			// The definitions are searched for too, but the uses come first and fill the room.
+			if sent := r.firstRound().sent; bin == built("now") && strings.Count(sent, "which the change removes or renames") < changedFiles/2 {
 				log.Fatal("no related code was sent")
 			}
 			return func() float64 {

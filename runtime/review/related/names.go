@@ -64,11 +64,13 @@ func follows(line, previous git.Line) bool {
 // wantDropped takes the fields and constants that a file no longer has, what it no longer imports,
 // and the methods of an interface that it edits.
 func (s *Search) wantDropped(c Change, edits []git.Line, before, after outline.File) {
-	words := sync.OnceValue(func() map[string]bool { // It is true for those that are imported.
+	// It is true for those that may be imported, as in a list that has been given a line for each.
+	words := sync.OnceValue(func() map[string]bool {
 		words := map[string]bool{}
 		for _, line := range after.Lines {
+			mayImport := isImport(line) || strings.Trim(line, " \t,") == lastWord(line)
 			for _, word := range outline.Words(line) {
-				words[word] = words[word] || isImport(line)
+				words[word] = words[word] || mayImport
 			}
 		}
 		return words
