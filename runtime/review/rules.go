@@ -61,7 +61,7 @@ func (c *change) readRules(ctx context.Context, repo *checkout.Checkout, paths [
 	}
 	wanted := book.names(paths)
 	for depth := 0; depth <= maxDepth && len(wanted) > 0; depth++ {
-		files, err := repo.Unchanged(ctx, at, wanted)
+		files, err := repo.Present(ctx, at, wanted)
 		if err != nil {
 			return book, err
 		}

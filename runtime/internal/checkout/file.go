@@ -242,6 +242,19 @@ func (c *Checkout) Unchanged(ctx context.Context, span Span, paths []string) (fi
 	return files, err
 }
 
+// Present is [Checkout.Unchanged] for many paths of which few are there, and leaves the others out.
+func (c *Checkout) Present(ctx context.Context, span Span, paths []string) ([]File, error) {
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		_, isShared := c.inShare(path)
+		return !isShared
+	})
+	found, err := c.atEnd(ctx, span, paths)
+	if err != nil {
+		return nil, err
+	}
+	return c.Unchanged(ctx, span, slices.Sorted(maps.Keys(found)))
+}
+
 // atEnd returns what the end of a span has at those of the paths where it has anything.
 func (c *Checkout) atEnd(ctx context.Context, span Span, paths []string) (map[string]git.Entry, error) {
 	if !span.ToWorkTree() {
