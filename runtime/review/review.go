@@ -23,8 +23,9 @@
 //	judge     the stored review → a [Result]: incomplete, findings, empty or clean
 //
 // Each stage is a function of that name. All reading of the repository is in read.go,
-// commits.go and background.go, on the terms in access.go. Only ask meets a model, and only read and
-// borrow the store. The other stages compute, and the round stores what they give.
+// commits.go, background.go and rules.go, on the terms in access.go. Only ask meets a model,
+// and only read and borrow the store. The other stages compute, and the round stores what
+// they give. [Service.Plan] stops before ask.
 //
 // A file is unreviewed until a reviewer has said that it finished the very version
 // that is there when the round ends, and the verdict follows from that account. So

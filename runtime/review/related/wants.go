@@ -40,7 +40,7 @@ func (c Change) adds(line int) bool {
 
 // A want is a name that one changed file gives a reason to look for.
 type want struct {
-	reason
+	reason reason
 	// qualifier is what stands before the name in a call, such as a package.
 	name, qualifier string
 	from            place
