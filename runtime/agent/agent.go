@@ -151,6 +151,8 @@ type Prompt struct {
 	Only func(*tool.Tool) bool
 	// Version, unless nil, is what they show of its repository.
 	Version *tool.Version
+	// Check, unless nil, is called before each further step. Its error stops the turn.
+	Check func() error
 	// Allowance, unless nil, is drawn on by each request.
 	Allowance *Allowance
 	// Progress may be nil. It must not block, and is called concurrently.

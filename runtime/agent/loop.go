@@ -144,6 +144,11 @@ func isEmpty(reply model.Reply) bool {
 // ask gets the model's next reply, making the request smaller or plainer for
 // as long as that might help.
 func (l *loop) ask(ctx context.Context) (model.Reply, error) {
+	if l.step > 1 && l.prompt.Check != nil {
+		if err := l.prompt.Check(); err != nil {
+			return model.Reply{}, err
+		}
+	}
 	c := l.conversation
 	learntSize := false
 	for {

@@ -79,7 +79,7 @@ func (t *turn) prompt() agent.Prompt {
 		title += fmt.Sprintf(", part %d of %d", t.number, t.of)
 	}
 	return agent.Prompt{
-		Caller: t.call.Caller, Agent: t.agent, Effort: model.Effort(t.review.Effort), Allowance: t.allowance,
+		Caller: t.call.Caller, Agent: t.agent, Effort: model.Effort(t.review.Effort), Allowance: t.allowance, Check: t.checkShared,
 		Instructions: instructionsFor(t.part[0]), Title: title + ".", Text: text + ".",
 		Attachments: t.attachments, WholeAttachments: true,
 		Tools: []*tool.Tool{t.reportTool(), t.closeTool(), t.finishTool()}, Only: isForReviewers, Version: t.change.version(),
@@ -88,10 +88,19 @@ func (t *turn) prompt() agent.Prompt {
 	}
 }
 
+// checkShared comes before each request, since each sends the part and its briefing again.
+func (t *turn) checkShared() error {
+	if !t.stillShared(t.quoted...) {
+		return errors.New("the config no longer shares all that the review read")
+	}
+	return nil
+}
+
 // ask runs the turn, and records how it ended. It calls begun once the turn has a session.
 func (t *turn) ask(ctx context.Context, job *agent.Job, begun func()) (finished bool, _ error) {
-	if t.packet = t.briefing.pack(t.part, t.number, t.of, t.room); !t.stillShared(t.quoted...) {
-		return false, errors.New("the config no longer shares all that the review read")
+	t.packet = t.briefing.pack(t.part, t.number, t.of, t.room)
+	if err := t.checkShared(); err != nil {
+		return false, err
 	}
 	answer, err := job.Run(t.prompt(), func(sessionID string) error {
 		defer t.started()

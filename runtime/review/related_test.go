@@ -6,9 +6,11 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"openprogram.internal/authority"
+	"openprogram.internal/runtime/agent"
 	"openprogram.internal/runtime/model"
 	"openprogram.internal/runtime/review"
 )
@@ -272,4 +274,23 @@ func TestWholeFilesNeedOnlyTheToolThatReadsThem(t *testing.T) {
 		equal(t, err != nil, isRefused)
 	}
 	equal(t, attached(p.requests[0], "The files to review"), "=== app/docs/plan.md (as it stands)\n@@\n   1   The plan.\n")
+}
+
+func TestATurnStopsWhenItsChangeIsNoLongerShared(t *testing.T) {
+	p := testProject(t)
+	p.write("a.txt", "one\n")
+	var now atomic.Pointer[agent.Settings]
+	now.Store(p.service.Settings)
+	p.service.Runner.Settings = func() (*agent.Settings, error) { return now.Load(), nil }
+	p.reply = func(_ context.Context, req model.Request) (model.Reply, error) {
+		if len(req.Messages) > 1 {
+			return finishing(0), nil
+		}
+		unshared := *p.service.Settings
+		unshared.Shares = nil
+		now.Store(&unshared)
+		return calling("shared_list", "{}"), nil
+	}
+	equal(t, p.run(t, review.Request{}).Verdict, review.Incomplete)
+	equal(t, len(p.requests), 1)
 }
